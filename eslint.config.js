@@ -1,0 +1,69 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import globals from 'globals';
+import ts from 'typescript-eslint';
+
+/** Imports point inward. Each layer lists the others that it may import. */
+const MAY_IMPORT = {
+  core: [],
+  contract: ['core'],
+  state: ['core'],
+  membership: ['core', 'state'],
+  access: ['core', 'state'],
+  adapters: ['core', 'state', 'membership', 'access'],
+  http: ['core', 'contract', 'membership', 'access'],
+  routes: ['core', 'contract', 'membership', 'access', 'http'],
+  client: ['core', 'contract'],
+  joiner: ['core', 'contract', 'client'],
+  cli: ['core', 'contract', 'client', 'joiner'],
+};
+const LAYERS = [...Object.keys(MAY_IMPORT), 'main'];
+
+/** These layers run unchanged in the simulation, so all their I/O goes through ports. */
+const WITHOUT_IO = ['core', 'state', 'membership', 'access'];
+const ADAPTER_LIBRARIES = ['etcd3', '@grpc/*', '@peculiar/*', '@fastify/jwt'];
+
+function importRules(layer, allowed) {
+  const barred = LAYERS.filter((other) => other !== layer && !allowed.includes(other));
+  const patterns = [
+    {
+      regex: `^(\\.\\./)+(src/)?(${barred.join('|')})/`,
+      message: `${layer} may import only: ${allowed.join(', ') || 'itself'}.`,
+    },
+  ];
+  if (WITHOUT_IO.includes(layer)) {
+    patterns.push({
+      regex: '^(?!\\.|ipaddr\\.js$|node:net$)',
+      message: `${layer} does no I/O: use a port.`,
+    });
+  } else if (layer !== 'adapters') {
+    patterns.push({ group: ADAPTER_LIBRARIES, message: 'Only an adapter knows this library.' });
+  }
+  return {
+    files: [layer === 'routes' ? 'routes/**/*.ts' : `src/${layer}/**/*.ts`],
+    rules: { 'no-restricted-imports': ['error', { patterns }] },
+  };
+}
+
+export default defineConfig(
+  { ignores: ['dist', '.cache', '.tap'] },
+  js.configs.recommended,
+  { languageOptions: { globals: globals.node }, rules: { eqeqeq: 'error' } },
+  {
+    files: ['**/*.ts'],
+    extends: [ts.configs.strictTypeChecked],
+    languageOptions: {
+      parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname },
+    },
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
+      '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+      '@typescript-eslint/switch-exhaustiveness-check': [
+        'error',
+        { considerDefaultExhaustiveForUnions: true },
+      ],
+    },
+  },
+  Object.entries(MAY_IMPORT).map(([layer, allowed]) => importRules(layer, allowed)),
+);

@@ -1,0 +1,79 @@
+import Type, { type Static } from 'typebox';
+import { CLUSTER_KINDS } from '../core/names.ts';
+import { CLOSED, Finding, flag, HexId, nullable, oneOf, Time } from './common.ts';
+
+export const Member = Type.Object(
+  {
+    id: HexId,
+    name: Type.String({ description: 'Empty for a stranger that has never started.' }),
+    nodeName: nullable(Type.String()),
+    role: oneOf(['voter', 'learner']),
+    isLeader: Type.Boolean(),
+    state: oneOf(
+      ['healthy', 'unstarted', 'catching-up', 'unhealthy', 'unreachable', 'foreign'],
+      '`foreign` means that something else answers at its address.',
+    ),
+    peerUrls: Type.Array(Type.String()),
+    clientUrls: Type.Array(Type.String()),
+    version: nullable(Type.String()),
+    dbSizeBytes: nullable(Type.Integer()),
+    lagEntries: nullable(Type.Integer()),
+    latencyMs: nullable(Type.Number()),
+    certificateExpiresAt: nullable(Time),
+  },
+  CLOSED,
+);
+export type Member = Static<typeof Member>;
+
+export const Quorum = Type.Object(
+  {
+    available: Type.Boolean(),
+    voters: Type.Integer(),
+    healthy: Type.Integer(),
+    needed: Type.Integer(),
+    faultTolerance: Type.Integer({ description: 'How many more voters may fail.' }),
+  },
+  CLOSED,
+);
+export type Quorum = Static<typeof Quorum>;
+
+export const Recovery = Type.Object(
+  {
+    survivor: Type.Object({ id: HexId, name: Type.String(), appliedIndex: Type.Integer() }, CLOSED),
+    steps: Type.Array(
+      Type.Object({ text: Type.String(), command: Type.Optional(Type.String()) }, CLOSED),
+    ),
+  },
+  { ...CLOSED, description: 'Without quorum: the last resort, if the dead cannot be restarted.' },
+);
+export type Recovery = Static<typeof Recovery>;
+
+export const MemberList = Type.Object(
+  {
+    clusterId: HexId,
+    kind: oneOf(CLUSTER_KINDS),
+    leaderId: nullable(HexId),
+    observedAt: Time,
+    admitting: Type.Boolean({ description: 'False while any finding blocks joins.' }),
+    quorum: Quorum,
+    members: Type.Array(Member),
+    findings: Type.Array(Finding, { description: 'Worst first.' }),
+    recovery: Type.Optional(Recovery),
+  },
+  CLOSED,
+);
+export type MemberList = Static<typeof MemberList>;
+
+export const RemovalQuery = Type.Object(
+  {
+    dryRun: Type.Optional(flag('Previews the removal.')),
+    force: Type.Optional(flag('Removes a voter that answers. Never overrides QUORUM_AT_RISK.')),
+  },
+  CLOSED,
+);
+
+export const Removal = Type.Object(
+  { removed: Member, quorum: Quorum, warnings: Type.Array(Finding) },
+  CLOSED,
+);
+export type Removal = Static<typeof Removal>;

@@ -1,0 +1,39 @@
+import type { RefusalCode } from '../core/codes.ts';
+
+export const PROBLEM_MEDIA_TYPE = 'application/problem+json';
+
+export const PROBLEM_TYPES: Record<RefusalCode, { status: number; title: string }> = {
+  UNAUTHENTICATED: { status: 401, title: 'Token not accepted' },
+  FORBIDDEN: { status: 403, title: 'Token does not allow this' },
+  RATE_LIMITED: { status: 429, title: 'Too many requests' },
+  INVALID_REQUEST: { status: 400, title: 'Invalid request' },
+  TOO_LARGE: { status: 413, title: 'Request too large' },
+  NOT_FOUND: { status: 404, title: 'Not found' },
+  ETCD_UNREACHABLE: { status: 503, title: 'No member answers' },
+  NO_QUORUM: { status: 503, title: 'Cluster has no quorum' },
+  CLUSTER_SPLIT: { status: 409, title: 'Endpoints show separate clusters' },
+  NODE_REMOVED: { status: 409, title: 'Node was removed' },
+  KEY_IN_USE: { status: 409, title: 'Key belongs to another member' },
+  ADDRESS_CONFLICT: { status: 409, title: 'Address belongs to another member' },
+  NAME_CONFLICT: { status: 409, title: 'Name belongs to another member' },
+  ALREADY_MEMBER: { status: 409, title: 'Node is already a member, with another key' },
+  MEMBER_ALIVE: { status: 409, title: 'Member is alive' },
+  QUORUM_AT_RISK: { status: 409, title: 'Change would cost the quorum' },
+  VERSION_TOO_OLD: { status: 409, title: 'etcd version too old' },
+  CLOCK_SKEW: { status: 409, title: 'Clocks are too far apart' },
+  CLUSTER_FULL: { status: 409, title: 'Cluster is full' },
+  DATABASE_TOO_LARGE: { status: 409, title: 'Database too large for the quota' },
+  TOKEN_STORE_FULL: { status: 409, title: 'Token store is full' },
+  REPLACE_PENDING: { status: 409, title: 'Member is silent but not yet dead' },
+  ALARM_ACTIVE: { status: 409, title: 'An etcd alarm is active' },
+  MEMBER_UNSTARTED: { status: 409, title: 'A member has never started' },
+  MEMBER_UNHEALTHY: { status: 409, title: 'A member is unhealthy' },
+  JOIN_IN_PROGRESS: { status: 409, title: 'Another change is under way' },
+  CLUSTER_SETTLING: { status: 409, title: 'Cluster is settling' },
+  LEARNER_NOT_READY: { status: 409, title: 'Learner is not ready' },
+  JOIN_GONE: { status: 410, title: 'Admission has ended' },
+  INTERNAL: { status: 500, title: 'Internal error' },
+};
+
+export const problemType = (code: RefusalCode): string =>
+  `urn:joingate:problem:${code.toLowerCase().replaceAll('_', '-')}`;

@@ -1,0 +1,70 @@
+/** Causes that block a request, in the order in which a refusal lists them. */
+export const REFUSAL_CODES = [
+  'UNAUTHENTICATED',
+  'FORBIDDEN',
+  'RATE_LIMITED',
+  'INVALID_REQUEST',
+  'TOO_LARGE',
+  'NOT_FOUND',
+  'ETCD_UNREACHABLE',
+  'NO_QUORUM',
+  'CLUSTER_SPLIT',
+  'NODE_REMOVED',
+  'KEY_IN_USE',
+  'ADDRESS_CONFLICT',
+  'NAME_CONFLICT',
+  'ALREADY_MEMBER',
+  'MEMBER_ALIVE',
+  'QUORUM_AT_RISK',
+  'VERSION_TOO_OLD',
+  'CLOCK_SKEW',
+  'CLUSTER_FULL',
+  'DATABASE_TOO_LARGE',
+  'TOKEN_STORE_FULL',
+  'REPLACE_PENDING',
+  'ALARM_ACTIVE',
+  'MEMBER_UNSTARTED',
+  'MEMBER_UNHEALTHY',
+  'JOIN_IN_PROGRESS',
+  'CLUSTER_SETTLING',
+  'LEARNER_NOT_READY',
+  'JOIN_GONE',
+  'INTERNAL',
+] as const;
+
+/** Findings that block nothing, worst first. */
+export const WARNING_CODES = [
+  'NO_FAULT_TOLERANCE',
+  'CERTIFICATE_EXPIRING',
+  'MEMBER_WITHOUT_NODE',
+  'VERSION_SKEW',
+  'SLOW_MEMBER',
+  'EVEN_VOTERS',
+  'NAME_WITHOUT_HOST',
+  'SOURCE_ADDRESS_DIFFERS',
+  'ENDPOINTS_STALE',
+] as const;
+
+export type RefusalCode = (typeof REFUSAL_CODES)[number];
+export type WarningCode = (typeof WARNING_CODES)[number];
+export type FindingCode = RefusalCode | WarningCode;
+
+export const FINDING_CODES: readonly FindingCode[] = [...REFUSAL_CODES, ...WARNING_CODES];
+
+const RETRYABLE: ReadonlySet<FindingCode> = new Set<RefusalCode>([
+  'RATE_LIMITED',
+  'ETCD_UNREACHABLE',
+  'NO_QUORUM',
+  'REPLACE_PENDING',
+  'ALARM_ACTIVE',
+  'MEMBER_UNSTARTED',
+  'MEMBER_UNHEALTHY',
+  'JOIN_IN_PROGRESS',
+  'CLUSTER_SETTLING',
+  'LEARNER_NOT_READY',
+]);
+
+export const isRetryable = (code: FindingCode): boolean => RETRYABLE.has(code);
+
+export const isWarning = (code: FindingCode): code is WarningCode =>
+  (WARNING_CODES as readonly FindingCode[]).includes(code);

@@ -1,0 +1,57 @@
+import { FINDING_CODES, isRetryable, type FindingCode, type RefusalCode } from './codes.ts';
+
+export interface MemberRef {
+  id: string;
+  name: string;
+}
+
+/** One thing that is wrong: what, with whom, and what to do about it. */
+export interface Finding<Code extends FindingCode = FindingCode> {
+  code: Code;
+  member?: MemberRef;
+  /** The request's field, when that is what is wrong. */
+  field?: string;
+  message: string;
+  /** When a remedy ends in a command, the command follows "run: " and is the last thing in it. */
+  remedy: string;
+}
+
+export type Cause = Finding<RefusalCode>;
+
+export const worstFirst = <F extends Finding>(findings: readonly F[]): F[] =>
+  findings.toSorted((a, b) => FINDING_CODES.indexOf(a.code) - FINDING_CODES.indexOf(b.code));
+
+/** The gate's "no". It carries every cause, so that one look shows all there is to fix. */
+export class Refusal extends Error {
+  override readonly name = 'Refusal';
+  readonly findings: readonly Cause[];
+  readonly code: RefusalCode;
+  readonly retryable: boolean;
+  /** Members that a replacement removed before the join was refused. */
+  replaced: readonly MemberRef[] = [];
+  /** When it is known how long the cause will last. */
+  retryAfterMs: number | undefined;
+
+  constructor(...findings: Cause[]) {
+    // Someone who asked to replace a member most needs to hear that it is alive.
+    const alive = findings.filter(({ code }) => code === 'MEMBER_ALIVE');
+    const ordered = [...alive, ...worstFirst(findings.filter((cause) => !alive.includes(cause)))];
+    const [first] = ordered;
+    if (!first) throw new TypeError('A refusal needs a cause.');
+    super(first.message);
+    this.findings = ordered;
+    this.code = first.code;
+    this.retryable = ordered.every(({ code }) => isRetryable(code));
+  }
+}
+
+export function refuseIfAny(causes: readonly Cause[]): void {
+  if (causes.length > 0) throw new Refusal(...causes);
+}
+
+export const invalidField = (field: string, problem: string, remedy: string): Cause => ({
+  code: 'INVALID_REQUEST',
+  field,
+  message: `${field} ${problem}.`,
+  remedy,
+});

@@ -1,0 +1,43 @@
+/** What a token allows. */
+
+export const ROLES = ['join', 'viewer', 'operator'] as const;
+export type Role = (typeof ROLES)[number];
+
+export interface JoinLimits {
+  /** The only node name that may join. */
+  name: string | null;
+  /** The only range that it may join from. */
+  cidr: string | null;
+}
+
+export interface AccessGrant extends JoinLimits {
+  /** The JWT's `jti`. */
+  id: string;
+  role: Role;
+  expiresAt: number;
+  /** How many distinct keys it may admit. */
+  uses: number | null;
+  allowReplace: boolean;
+  /** Who holds it, where that is known: a user of the gate's folder, or k3s's server token. */
+  holder: string | null;
+}
+
+/** Good for the routes of one admission, within the limits of the token that made it. */
+export interface PromotionGrant extends JoinLimits {
+  id: string;
+  role: 'promotion';
+  expiresAt: number;
+  admissionId: string;
+  keyId: string;
+}
+
+export type Grant = AccessGrant | PromotionGrant;
+
+/** The name under which a caller appears in events and the log. */
+export const actorOf = (grant: Grant): string =>
+  grant.role === 'promotion'
+    ? `admission:${grant.admissionId}`
+    : (grant.holder ?? `token:${grant.id}`);
+
+/** The actor of what nobody asked for. */
+export const GATE_ACTOR = 'joingate';

@@ -1,0 +1,49 @@
+/** Every bound in the gate, in one place. Settings that users can change are in policy.ts. */
+
+export const SECOND_MS = 1000;
+export const MINUTE_MS = 60 * SECOND_MS;
+export const HOUR_MS = 60 * MINUTE_MS;
+export const DAY_MS = 24 * HOUR_MS;
+
+// Requests
+export const MAX_BODY_BYTES = 64 * 1024;
+export const MAX_CSR_BYTES = 8 * 1024;
+export const MAX_SANS = 32;
+export const MAX_SEND_MS = 10 * SECOND_MS;
+export const MAX_WAIT_MS = 25 * SECOND_MS;
+export const MAX_WAITERS = 256;
+export const MAX_FAILED_TOKENS_PER_MINUTE = 30;
+
+// Admissions
+export const MIN_ADMISSION_TTL_MS = 2 * SECOND_MS;
+export const MAX_ADMISSION_AGE_MS = 2 * HOUR_MS;
+export const MAX_CLOCK_SKEW_MS = 5 * MINUTE_MS;
+export const MAX_QUOTA_SHARE = 0.9;
+/** How long a member must be silent, on both its ports, to count as dead. */
+export const DEATH_PROOF_MS = 2 * SECOND_MS;
+/** How long a stock k3s or rke2 server has to add itself once it is let through. */
+export const HOLD_MS = 20 * SECOND_MS;
+
+// Changes
+export const TURN_LEASE_MS = 8 * SECOND_MS;
+export const CHANGE_TIMEOUT_MS = 3 * SECOND_MS;
+/** How long a call that got no answer is expected to be able to land. */
+export const DOUBT_MS = DAY_MS;
+
+// Reads
+export const SHARED_READ_MS = 400;
+
+// Tokens
+export const DEFAULT_TOKEN_TTL_MS = DAY_MS;
+export const MAX_TOKEN_TTL_MS = 400 * DAY_MS;
+export const MAX_TOKEN_USES = 1000;
+
+// Records in etcd
+export const MAX_TOKEN_RECORDS = 10_000;
+export const MAX_EVENTS = 1000;
+export const MAX_REMOVED_KEYS = 1000;
+export const MAX_DOUBTS = 32;
+
+// Warnings
+export const EXPIRY_WARNING_MS = 30 * DAY_MS;
+export const SLOW_PROBE_MS = 250;

@@ -1,0 +1,139 @@
+/** What the gate keeps in etcd. Times are milliseconds since the epoch. */
+
+import type { MemberRef } from './findings.ts';
+import type { AccessGrant } from './grants.ts';
+
+/** One node's join. It stays for as long as its member does. */
+export interface Admission {
+  id: string;
+  /** The fingerprint of the node's key, which is its identity. */
+  keyId: string;
+  nodeName: string;
+  memberName: string;
+  memberId: string;
+  address: string;
+  peerPort: number;
+  clientPort: number;
+  sans: string[];
+  state: 'admitted' | 'promoted';
+  admittedAt: number;
+  ttlMs: number;
+  /** When a learner's time is up, unless its owner calls or its lag shrinks first. */
+  expiresAt: number;
+  /** The learner's lag when its time was last extended. */
+  lagEntries: number | null;
+}
+
+export type AdmissionDraft = Omit<Admission, 'memberId'>;
+
+export type RemovalCause = 'expired' | 'withdrawn' | 'stray' | 'removed' | 'replaced' | 'orphaned';
+
+interface IntentBase {
+  actor: string;
+  reason: string;
+}
+
+export interface AddIntent extends IntentBase {
+  kind: 'add';
+  draft: AdmissionDraft;
+  /** The token whose use is spent once the learner exists. */
+  grant: AccessGrant;
+}
+
+export interface PromoteIntent extends IntentBase {
+  kind: 'promote';
+  member: MemberRef;
+}
+
+export interface RemoveIntent extends IntentBase {
+  kind: 'remove';
+  member: MemberRef;
+  cause: RemovalCause;
+  /** Whether it may go on if the member is a voter that answers. */
+  force: boolean;
+}
+
+export interface MoveIntent extends IntentBase {
+  kind: 'move';
+  member: MemberRef;
+  address: string;
+  peerUrl: string;
+  sans: string[];
+}
+
+/** A membership call that is about to be made, written down so that any replica can end it. */
+export type Intent = AddIntent | PromoteIntent | RemoveIntent | MoveIntent;
+
+/** A call that was given up without a clear answer, and so may still land. */
+export interface Doubt {
+  intent: Intent;
+  givenUpAt: number;
+}
+
+/** A member that has not answered any probe between two times. */
+export interface Silence {
+  memberId: string;
+  since: number;
+  lastProbedAt: number;
+}
+
+/** A stock k3s or rke2 server was let through, and has until `until` to add itself. */
+export interface Hold {
+  address: string;
+  until: number;
+  /** The members at the time: one that is not among them ends the hold. */
+  memberIds: string[];
+}
+
+/** The records that explain the member list. They are read together with it. */
+export interface Ledger {
+  intent: Intent | null;
+  admissions: Admission[];
+  doubts: Doubt[];
+  silences: Silence[];
+  hold: Hold | null;
+}
+
+/** Keeps a removed voter's key from walking back in at its next boot. */
+export interface RemovedKey {
+  keyId: string;
+  member: MemberRef;
+  removedAt: number;
+  actor: string;
+}
+
+export interface TokenRecord {
+  id: string;
+  /** Null for a token that was made offline and revoked before it was ever used. */
+  grant: AccessGrant | null;
+  createdAt: number | null;
+  createdBy: string | null;
+  /** The keys that it has admitted. For a token with no limit, only the latest. */
+  keyIds: string[];
+  used: number;
+  revokedAt: number | null;
+  /** When the token cannot be valid any more, so that the record may go. */
+  keepUntil: number;
+}
+
+export const EVENT_TYPES = [
+  'admitted',
+  'promoted',
+  'withdrawn',
+  'expired',
+  'removed',
+  'moved',
+  'renewed',
+  'token-created',
+  'token-revoked',
+] as const;
+export type EventType = (typeof EVENT_TYPES)[number];
+
+export interface EventRecord {
+  time: number;
+  type: EventType;
+  actor: string;
+  member: MemberRef | null;
+  reason: string;
+  admissionId: string | null;
+}
