@@ -5,7 +5,7 @@ import { FINDING_CODES } from '../core/codes.ts';
 export const CLOSED = { additionalProperties: false } as const;
 
 export function nullable<T extends TSchema>(schema: T): TUnsafe<Static<T> | null> {
-  const { type } = schema as { type: string };
+  const { type } = schema as T & { type: string };
   return Type.Unsafe<Static<T> | null>({ ...schema, type: [type, 'null'] });
 }
 

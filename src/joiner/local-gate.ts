@@ -1,0 +1,37 @@
+import type { Transport } from '../client/transport.ts';
+import type { Admission, Credentials, JoinRequest, Promotion } from '../contract/join.ts';
+import type { MintedToken, TokenRequest } from '../contract/tokens.ts';
+import type { ClusterKind } from '../core/names.ts';
+
+export interface ReissueRequest {
+  admissionId: string;
+  name: string;
+  address: string;
+  sans: string[];
+  csr: string;
+  /** The node's current promotion token, expired or not, whose limits the new one keeps. */
+  promotionToken: string | null;
+}
+
+/**
+ * The gate, run inside a command from its folder (`--dir`). It listens nowhere.
+ * Its methods throw a Refusal where the API would answer with a problem.
+ */
+export interface LocalGate {
+  readonly kind: ClusterKind;
+  readonly endpoints: readonly string[];
+  /** Reaches the routes. Closing it closes the gate. */
+  readonly transport: Transport;
+  /** A token for `transport` that names this host's user in events. */
+  operatorToken(): string;
+
+  /** The configured endpoints at which anything accepts a connection. */
+  answeringEndpoints(): Promise<string[]>;
+  /** Records the running first member as an admission. May be repeated. */
+  recordFounder(request: JoinRequest): Promise<Admission>;
+
+  // These three need no etcd.
+  createToken(request: TokenRequest, options: { pin: boolean }): MintedToken;
+  prepareFounder(request: JoinRequest): Promise<Pick<Admission, 'etcdConfig' | 'credentials'>>;
+  reissue(request: ReissueRequest): Promise<{ credentials: Credentials; promotion: Promotion }>;
+}
