@@ -1,0 +1,29 @@
+import type { Flag } from './flags.ts';
+import type { Wiring } from './wiring.ts';
+
+export interface Context {
+  readonly wiring: Wiring;
+  /** The arguments that are not flags. */
+  readonly args: readonly string[];
+  /** The flag or variable that a key's value came from, for messages. */
+  readonly sourceOf: (key: string) => string;
+  /** Writes the result to stdout: `value` under `--json`, and otherwise the lines. */
+  readonly report: (value: unknown, lines: readonly string[]) => void;
+}
+
+/** What `--help` needs to know of a command. Its code is loaded only when it runs. */
+export interface CommandSpec {
+  /** Its words: `token create`. A parent comes before its children in the list of commands. */
+  name: string;
+  argument?: { syntax: string; help: string };
+  summary: string;
+  flags: readonly Flag[];
+  example: string;
+  /**
+   * Absent from a command that only groups others. `run` declares the type of its own flags, and
+   * may resolve to an exit code; to fail, it throws.
+   */
+  load?: () => Promise<{ run: (flags: never, context: Context) => Promise<unknown> }>;
+}
+
+export const JSON_FLAG: Flag = { syntax: '--json', help: 'print the result as JSON' };

@@ -1,0 +1,76 @@
+import { Command, CommanderError } from 'commander';
+import type { CommandSpec } from './command.ts';
+import { COMMANDS } from './commands.ts';
+import { EXIT, explain } from './failures.ts';
+import { toOption } from './flags.ts';
+import { printJson, printNote, printResult } from './output.ts';
+import { readFlags } from './read-flags.ts';
+import type { Wiring } from './wiring.ts';
+
+const helpFooter = (example: string): string =>
+  [
+    '',
+    'Every flag is also a variable: --node-dir is JOINGATE_NODE_DIR.',
+    '',
+    'Example:',
+    ...example.split('\n').map((line) => `  ${line}`),
+  ].join('\n');
+
+async function execute(spec: CommandSpec, command: Command, wiring: Wiring): Promise<number> {
+  let wantsJson = command.getOptionValue('json') === true;
+  try {
+    const { values, sources } = readFlags(command, spec.flags, process.env);
+    wantsJson = values.json === true;
+    const code = await spec.load?.();
+    const outcome = await code?.run(values as never, {
+      wiring,
+      args: command.args,
+      sourceOf: (key) => sources.get(key) ?? key,
+      report: (value, lines) => (wantsJson ? printJson(value) : printResult(lines)),
+    });
+    return typeof outcome === 'number' ? outcome : EXIT.done;
+  } catch (error) {
+    const { exitCode, lines, json } = explain(error);
+    printNote(lines);
+    if (wantsJson) printJson(json);
+    return exitCode;
+  }
+}
+
+/** Runs one command line, without the program's own name, and gives the exit code. */
+export async function runCli(argv: string[], wiring: Wiring, version: string): Promise<number> {
+  let exitCode: number = EXIT.done;
+  const program = new Command('joingate')
+    .description('The one safe door into an etcd cluster.')
+    .version(version)
+    .enablePositionalOptions()
+    .exitOverride()
+    .showHelpAfterError('Add --help to see the flags and an example.')
+    .configureOutput({ outputError: (text) => printNote(text.trimEnd().split('\n')) })
+    .addHelpText('after', helpFooter('joingate join --help'));
+
+  const byName = new Map([['', program]]);
+  for (const spec of COMMANDS) {
+    const words = spec.name.split(' ');
+    const command = (byName.get(words.slice(0, -1).join(' ')) ?? program)
+      .command(words.at(-1) ?? '')
+      .description(spec.summary)
+      .addHelpText('after', helpFooter(spec.example));
+    byName.set(spec.name, command);
+    if (spec.argument) command.argument(spec.argument.syntax, spec.argument.help);
+    for (const flag of spec.flags) command.addOption(toOption(flag));
+    if (spec.load) {
+      command.action(async () => {
+        exitCode = await execute(spec, command, wiring);
+      });
+    }
+  }
+
+  try {
+    await program.parseAsync(argv, { from: 'user' });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    return error.exitCode === 0 ? EXIT.done : EXIT.usage;
+  }
+  return exitCode;
+}

@@ -1,0 +1,18 @@
+#!/usr/bin/env node
+import manifest from '../../package.json' with { type: 'json' };
+import { runCli } from '../cli/program.ts';
+import type { Wiring } from '../cli/wiring.ts';
+
+const wiring: Wiring = {
+  openLocalGate: async (dir) => (await import('./local-gate.ts')).openLocalGate(dir),
+  nodeKeys: () => import('../adapters/pki/node-key.ts'),
+};
+
+// `joingate events | head -1` closes the pipe early, which is no failure of ours.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE' && error.code !== 'EIO') throw error;
+  });
+}
+
+process.exitCode = await runCli(process.argv.slice(2), wiring, manifest.version);
