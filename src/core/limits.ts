@@ -28,7 +28,9 @@ export const HOLD_MS = 20 * SECOND_MS;
 export const TURN_LEASE_MS = 8 * SECOND_MS;
 export const CHANGE_TIMEOUT_MS = 3 * SECOND_MS;
 /** How long a call that got no answer is expected to be able to land. */
-export const DOUBT_MS = DAY_MS;
+export const DOUBT_MS = 2 * HOUR_MS;
+/** etcd refuses changes until a voter has been connected for this long. */
+export const ETCD_SETTLING_MS = 5 * SECOND_MS;
 
 // Reads
 export const SHARED_READ_MS = 400;

@@ -49,6 +49,7 @@ export interface RemoveIntent extends IntentBase {
   kind: 'remove';
   member: MemberRef;
   cause: RemovalCause;
+  wasVoter: boolean;
   /** Whether it may go on if the member is a voter that answers. */
   force: boolean;
 }
@@ -66,6 +67,7 @@ export type Intent = AddIntent | PromoteIntent | RemoveIntent | MoveIntent;
 
 /** A call that was given up without a clear answer, and so may still land. */
 export interface Doubt {
+  id: string;
   intent: Intent;
   givenUpAt: number;
 }

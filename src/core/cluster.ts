@@ -1,0 +1,108 @@
+/** One look at the cluster. Every decision is a function of this and a request. */
+
+import type { MemberRef } from './findings.ts';
+import { printable } from './input.ts';
+import type { ClusterKind } from './names.ts';
+import type { Ledger } from './records.ts';
+
+export type MemberState =
+  'healthy' | 'unstarted' | 'catching-up' | 'unhealthy' | 'unreachable' | 'foreign';
+
+/** How a probe failed. */
+export interface Trouble {
+  kind: 'refused' | 'timeout' | 'tls' | 'foreign' | 'no-leader' | 'behind' | 'failed';
+  port: 'client' | 'peer';
+  url: string;
+  detail: string;
+}
+
+export interface Member {
+  id: string;
+  name: string;
+  nodeName: string | null;
+  role: 'voter' | 'learner';
+  isLeader: boolean;
+  /** A learner is healthy only once it is fit to vote: it answers on both ports and has no lag. */
+  state: MemberState;
+  trouble: Trouble | null;
+  /** Whether it gave any sign of life, on either port. */
+  alive: boolean;
+  peerUrls: string[];
+  clientUrls: string[];
+  /** The client URL that answered as this member. */
+  answeredAt: string | null;
+  /** The IPs and DNS names in its URLs, and the IPs of those names. */
+  hosts: string[];
+  version: string | null;
+  dbSizeBytes: number | null;
+  appliedIndex: number | null;
+  lagEntries: number | null;
+  latencyMs: number | null;
+  certificateExpiresAt: number | null;
+}
+
+/** One of the clusters that the endpoints show, when they show more than one. */
+export interface Side {
+  url: string;
+  clusterId: string;
+  memberNames: string[];
+}
+
+export interface Cluster {
+  id: string;
+  kind: ClusterKind;
+  /** When the look began. Decisions take it as the present. */
+  observedAt: number;
+  /** Whether a linearizable read succeeded, so that `members` and `ledger` are current. */
+  hasQuorum: boolean;
+  leaderId: string | null;
+  revision: number;
+  members: Member[];
+  alarms: { memberId: string; type: string }[];
+  /** Empty unless the cluster is split. */
+  sides: Side[];
+  /** Configured endpoints that lead to no member. */
+  staleEndpoints: string[];
+  ledger: Ledger;
+}
+
+export const votersOf = (cluster: Pick<Cluster, 'members'>): Member[] =>
+  cluster.members.filter(({ role }) => role === 'voter');
+
+export const learnersOf = (cluster: Cluster): Member[] =>
+  cluster.members.filter(({ role }) => role === 'learner');
+
+export const memberById = (cluster: Cluster, id: string): Member | undefined =>
+  cluster.members.find((member) => member.id === id);
+
+export const isHealthy = (member: Member): boolean => member.state === 'healthy';
+
+export const refOf = ({ id, name }: MemberRef): MemberRef => ({ id, name });
+
+/** A member in a sentence. Other tools choose names too, so they are not trusted to be tame. */
+export const label = ({ id, name }: MemberRef): string =>
+  name === '' ? `the unnamed member ${id}` : `${printable(name)} (${id})`;
+
+export const sentence = (text: string): string =>
+  text.startsWith('the ') ? `T${text.slice(1)}` : text;
+
+/** Completes a sentence that starts with the member's name. */
+export function describeTrouble({ kind, port, url, detail }: Trouble): string {
+  const where = `its ${port} URL ${printable(url)}`;
+  switch (kind) {
+    case 'refused':
+      return `does not answer: ${where} refused the connection`;
+    case 'timeout':
+      return `does not answer: ${where} timed out`;
+    case 'tls':
+      return `fails TLS at ${where} (${printable(detail)})`;
+    case 'foreign':
+      return `is not at ${where}: something foreign answers there (${detail})`;
+    case 'no-leader':
+      return 'answers, but has no leader';
+    case 'behind':
+      return `is ${detail} entries behind the leader`;
+    case 'failed':
+      return `does not answer at ${where} (${printable(detail)})`;
+  }
+}

@@ -1,0 +1,34 @@
+import type { Member } from './cluster.ts';
+import type { EtcdConfig } from './etcd-config.ts';
+import { clientUrlOf, peerUrlOf } from './ownership.ts';
+import type { AdmissionDraft } from './records.ts';
+
+/**
+ * etcd matches `initial-cluster` to the real members by URL alone. Their names need only differ
+ * and be free of its syntax, and neither is certain of a name that another tool chose.
+ */
+function safeName(member: Member, all: readonly string[]): string {
+  const isSafe = /^[\w.-]+$/.test(member.name);
+  const isUnique = all.indexOf(member.name) === all.lastIndexOf(member.name);
+  return isSafe && isUnique ? member.name : `member-${member.id}`;
+}
+
+export function memberConfig(
+  own: AdmissionDraft,
+  others: readonly Member[],
+  state: 'new' | 'existing',
+  tuning: EtcdConfig,
+): EtcdConfig {
+  const names = [own.memberName, ...others.map(({ name }) => name)];
+  const peers = others.flatMap((member) =>
+    member.peerUrls.map((url) => `${safeName(member, names)}=${url}`),
+  );
+  return {
+    ...tuning,
+    name: own.memberName,
+    'initial-cluster': [...peers, `${own.memberName}=${peerUrlOf(own)}`].join(','),
+    'initial-cluster-state': state,
+    'initial-advertise-peer-urls': peerUrlOf(own),
+    'advertise-client-urls': clientUrlOf(own),
+  };
+}

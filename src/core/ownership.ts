@@ -1,0 +1,44 @@
+/** Which members the gate's records explain. The member list is the truth; records only add to it. */
+
+import { canonicalUrl, httpsUrl } from './addresses.ts';
+import type { Cluster, Member } from './cluster.ts';
+import type { Admission, AdmissionDraft, Doubt, Intent } from './records.ts';
+
+export const peerUrlOf = (draft: AdmissionDraft): string => httpsUrl(draft.address, draft.peerPort);
+
+export const clientUrlOf = (draft: AdmissionDraft): string =>
+  httpsUrl(draft.address, draft.clientPort);
+
+export const hasPeerUrl = (member: { peerUrls: string[] }, url: string): boolean =>
+  member.peerUrls.some((own) => canonicalUrl(own) === url);
+
+export const admissionOf = (cluster: Cluster, memberId: string): Admission | undefined =>
+  cluster.ledger.admissions.find((admission) => admission.memberId === memberId);
+
+export const admissionOfKey = (cluster: Cluster, keyId: string): Admission | undefined =>
+  cluster.ledger.admissions.find((admission) => admission.keyId === keyId);
+
+/** Whether `member` is what this add would have made. Nobody holds credentials to start it with. */
+export const cameOf = (cluster: Cluster, member: Member, intent: Intent | null): boolean =>
+  intent?.kind === 'add' &&
+  member.role === 'learner' &&
+  member.state === 'unstarted' &&
+  hasPeerUrl(member, peerUrlOf(intent.draft)) &&
+  !admissionOf(cluster, member.id);
+
+/** The given-up add that landed late and made this learner, if one did. */
+export const doubtBehind = (cluster: Cluster, member: Member): Doubt | undefined =>
+  cluster.ledger.doubts.find(({ intent }) => cameOf(cluster, member, intent));
+
+/** The only members that the gate may remove without being asked (safety rule 5). */
+export const isOwnLearner = (cluster: Cluster, member: Member): boolean =>
+  member.role === 'learner' &&
+  (admissionOf(cluster, member.id) !== undefined ||
+    cameOf(cluster, member, cluster.ledger.intent) ||
+    doubtBehind(cluster, member) !== undefined);
+
+/** Whether a removal of this member was sent and may yet land. */
+export const mayBeLeaving = (cluster: Cluster, member: Member): boolean =>
+  cluster.ledger.doubts.some(
+    ({ intent }) => intent.kind === 'remove' && intent.member.id === member.id,
+  );

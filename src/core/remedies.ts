@@ -1,0 +1,41 @@
+/** What to do about a member, in the tools of the cluster's kind. */
+
+import type { Member } from './cluster.ts';
+import { printable, shellWord } from './input.ts';
+import { isRancher, type ClusterKind } from './names.ts';
+
+export const runsKubernetes = (kind: ClusterKind): boolean => isRancher(kind) || kind === 'kubeadm';
+
+export const hostOf = (member: Member): string =>
+  printable(member.nodeName ?? member.hosts[0] ?? member.id);
+
+export const removeCommand = (member: { id: string }): string =>
+  `joingate members remove ${member.id}`;
+
+/** Follows a clause such as "If cedar is gone for good, ". */
+export function removalSteps(member: Member, kind: ClusterKind): string {
+  const remove = `run: ${removeCommand(member)}`;
+  // Kubernetes must forget the node too, and k3s removes the member itself when it does.
+  if (!runsKubernetes(kind) || member.nodeName === null) return remove;
+  const deleteNode = `kubectl delete node ${shellWord(member.nodeName)}`;
+  return `delete its Node (${deleteNode}) and then, if the member remains, ${remove}`;
+}
+
+export function restartOrRemove(member: Member, kind: ClusterKind): string {
+  const service = isRancher(kind) ? kind : 'etcd';
+  const mend =
+    member.trouble?.kind === 'tls'
+      ? `Renew the certificates on ${hostOf(member)}.`
+      : `Start ${service} on ${hostOf(member)}, or mend its network.`;
+  return `${mend} If it is gone for good, ${removalSteps(member, kind)}`;
+}
+
+/** For a member whose name or address a joiner wants. */
+export function makeRoom(member: Member, kind: ClusterKind, otherwise: string): string {
+  const host = hostOf(member);
+  if (member.alive) {
+    return `${otherwise} If ${host} is meant to leave, run: ${removeCommand(member)} --force`;
+  }
+  const replace = runsKubernetes(kind) ? '' : 'join with --replace, or ';
+  return `If ${host} is gone for good, ${replace}${removalSteps(member, kind)}`;
+}

@@ -1,0 +1,158 @@
+/** Rules about the cluster alone. They hold for every joiner, so `members` and `doctor` show them. */
+
+import {
+  describeTrouble,
+  isHealthy,
+  label,
+  learnersOf,
+  memberById,
+  refOf,
+  sentence,
+  votersOf,
+  type Cluster,
+  type Member,
+} from '../cluster.ts';
+import { isoTime } from '../durations.ts';
+import type { Cause } from '../findings.ts';
+import { printable } from '../input.ts';
+import { admissionOf, isOwnLearner } from '../ownership.ts';
+import { majorityOf } from '../quorum.ts';
+import { hostOf, removeCommand, restartOrRemove } from '../remedies.ts';
+
+type Rule = (cluster: Cluster) => Cause[];
+
+const hasQuorum: Rule = (cluster) => {
+  if (cluster.hasQuorum) return [];
+  const voters = votersOf(cluster);
+  const alive = voters.filter((voter) => voter.alive);
+  const silent = voters.filter((voter) => !voter.alive);
+  const needed = majorityOf(voters.length);
+  return [
+    {
+      code: 'NO_QUORUM',
+      message:
+        `The cluster has no leader. It needs ${needed} of its ${voters.length} voters, and ` +
+        (alive.length > 0 ? `these answer: ${alive.map(label).join(', ')}.` : 'none answers.'),
+      remedy:
+        alive.length >= needed
+          ? 'An election takes a few seconds. If this lasts, check the network between the members.'
+          : `Restart the dead first: ${silent.map(hostOf).join(', ')}. For the last resort, run: joingate doctor`,
+    },
+  ];
+};
+
+const isOneCluster: Rule = ({ sides }) => {
+  if (sides.length === 0) return [];
+  const views = sides.map(
+    ({ url, clusterId, memberNames }) =>
+      `${url} is in cluster ${clusterId} with ${printable(memberNames.join(', ')) || 'unknown members'}`,
+  );
+  return [
+    {
+      code: 'CLUSTER_SPLIT',
+      message: `The endpoints show separate clusters: ${views.join('; ')}.`,
+      remedy:
+        'Decide which one holds your data. Stop etcd on the other, and take it out of --endpoints.',
+    },
+  ];
+};
+
+const hasNoAlarm: Rule = (cluster) =>
+  cluster.alarms.map(({ memberId, type }) => {
+    const member = memberById(cluster, memberId);
+    const who = member ? label(member) : `${memberId}, which is no longer a member`;
+    const reclaim = `etcdctl compact ${cluster.revision}; etcdctl defrag --cluster; etcdctl alarm disarm`;
+    const evict = member ? ` && ${removeCommand(member)}` : '';
+    return {
+      code: 'ALARM_ACTIVE',
+      member: member ? refOf(member) : { id: memberId, name: '' },
+      message: `etcd takes no writes while the alarm ${printable(type)} is active. It was raised by ${who}.`,
+      remedy:
+        type === 'NOSPACE'
+          ? `Delete keys or raise quota-backend-bytes if the data is too large. Then, to reclaim space, run: ${reclaim}`
+          : `Stop etcd on that member and keep its data for study. Then run: etcdctl alarm disarm${evict}`,
+    };
+  });
+
+/** Without these the gate cannot know the members, or cannot record what it does to them. */
+export const changeBlockers: Rule = (cluster) => [
+  ...hasQuorum(cluster),
+  ...isOneCluster(cluster),
+  ...hasNoAlarm(cluster),
+];
+
+/** What a reply needs before it may hand out certificates. */
+export const knowledgeBlockers: Rule = (cluster) => [
+  ...hasQuorum(cluster),
+  ...isOneCluster(cluster),
+];
+
+function unstarted(cluster: Cluster, member: Member): Cause {
+  const at = member.peerUrls.map(printable).join(', ');
+  const deadline = admissionOf(cluster, member.id)?.expiresAt;
+  const until =
+    deadline === undefined ? '' : ` Unless it shows life, it expires at ${isoTime(deadline)}.`;
+  return {
+    code: 'MEMBER_UNSTARTED',
+    member: refOf(member),
+    message: `${sentence(label(member))} was added as a ${member.role} at ${at} and has never started.${until}`,
+    remedy: isOwnLearner(cluster, member)
+      ? `Wait for it to start or expire. To end its join now, run: ${removeCommand(member)}`
+      : `Start etcd on ${hostOf(member)}. If it is not coming, run: ${removeCommand(member)}`,
+  };
+}
+
+const allHaveStarted: Rule = (cluster) =>
+  cluster.members
+    .filter(({ state }) => state === 'unstarted')
+    .map((member) => unstarted(cluster, member));
+
+/** etcd 3.5 overlooks a frozen voter, so only the gate's own probes count. */
+export const votersAreHealthy: Rule = (cluster) =>
+  votersOf(cluster).flatMap((voter) => {
+    // Without quorum nobody has a leader, and NO_QUORUM has said so.
+    const isOnlyLeaderless = !cluster.hasQuorum && voter.trouble?.kind === 'no-leader';
+    if (isHealthy(voter) || isOnlyLeaderless) return [];
+    if (!voter.trouble) return [unstarted(cluster, voter)];
+    return {
+      code: 'MEMBER_UNHEALTHY',
+      member: refOf(voter),
+      message: `${label(voter)} ${describeTrouble(voter.trouble)}.`,
+      remedy: restartOrRemove(voter, cluster.kind),
+    };
+  });
+
+function joining(cluster: Cluster, learner: Member): Cause {
+  const deadline = admissionOf(cluster, learner.id)?.expiresAt;
+  const state = learner.trouble ? describeTrouble(learner.trouble) : 'has caught up';
+  const origin =
+    deadline === undefined
+      ? 'Another tool added it, so the gate leaves it alone.'
+      : `Unless it shows life, the gate promotes or removes it at ${isoTime(deadline)}.`;
+  return {
+    code: 'JOIN_IN_PROGRESS',
+    member: refOf(learner),
+    message: `${label(learner)} is still a learner, and ${state}. ${origin}`,
+    remedy: `Wait for it to become a voter. To end its join now, run: ${removeCommand(learner)}`,
+  };
+}
+
+const nobodyIsJoining: Rule = (cluster) =>
+  learnersOf(cluster)
+    .filter(({ state }) => state !== 'unstarted')
+    .map((learner) => joining(cluster, learner));
+
+/** Everything about the cluster that keeps any node from joining. */
+export const joinBlockers: Rule = (cluster) => [
+  ...changeBlockers(cluster),
+  ...allHaveStarted(cluster),
+  ...votersAreHealthy(cluster).filter(({ code }) => code === 'MEMBER_UNHEALTHY'),
+  ...nobodyIsJoining(cluster),
+];
+
+export const changeUnderWay = (member?: Cause['member']): Cause => ({
+  code: 'JOIN_IN_PROGRESS',
+  ...(member && { member }),
+  message: `Another change to the membership is under way${member ? `, for ${label(member)}` : ''}.`,
+  remedy: 'Try again in a moment. If its replica has died, the next one takes over within 10 s.',
+});

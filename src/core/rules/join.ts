@@ -1,0 +1,136 @@
+/** May this node join? The real join, the dry run and k3s's `/db/info` all ask here. */
+
+import { label, refOf, votersOf, type Cluster } from '../cluster.ts';
+import { formatDuration, isoTime } from '../durations.ts';
+import { quotaBytes } from '../etcd-config.ts';
+import type { Cause } from '../findings.ts';
+import type { Claim, Joiner } from '../joiner.ts';
+import { MAX_CLOCK_SKEW_MS, MAX_QUOTA_SHARE } from '../limits.ts';
+import { clientUrlOf, peerUrlOf } from '../ownership.ts';
+import type { Policy } from '../policy.ts';
+import type { Admission, Hold } from '../records.ts';
+import { compareMinors, formatMinor, minorsOf } from '../versions.ts';
+import { placeIsFree, sansAreFree } from './claims.ts';
+import { joinBlockers } from './health.ts';
+
+export type Candidate = Claim & Pick<Joiner, 'version' | 'clockAheadMs'>;
+type Rule = (cluster: Cluster, candidate: Candidate, policy: Policy) => Cause[];
+
+/** etcd would add an older joiner, which then exits and leaves its learner behind. */
+const versionIsNewEnough: Rule = (cluster, { version }) => {
+  const [oldest] = minorsOf(votersOf(cluster));
+  if (!version || !oldest || compareMinors(version, oldest) >= 0) return [];
+  return [
+    {
+      code: 'VERSION_TOO_OLD',
+      message: `This node has etcd ${formatMinor(version)}, and the cluster runs ${formatMinor(oldest)}.`,
+      remedy: `Install etcd ${formatMinor(oldest)} on this node.`,
+    },
+  ];
+};
+
+const clockIsClose: Rule = (_cluster, { clockAheadMs }) => {
+  if (clockAheadMs === null || Math.abs(clockAheadMs) <= MAX_CLOCK_SKEW_MS) return [];
+  const direction = clockAheadMs > 0 ? 'ahead of' : 'behind';
+  return [
+    {
+      code: 'CLOCK_SKEW',
+      message: `This node's clock is ${formatDuration(Math.abs(clockAheadMs))} ${direction} the gate's, so certificates could look invalid to it.`,
+      remedy: 'Set the clock on whichever host is wrong, and turn on NTP there.',
+    },
+  ];
+};
+
+const thereIsRoom: Rule = (cluster, _candidate, { maxVoters }) => {
+  const voters = votersOf(cluster).length;
+  if (voters < maxVoters) return [];
+  return [
+    {
+      code: 'CLUSTER_FULL',
+      message: `The cluster has ${voters} voters, and the gate allows ${maxVoters}.`,
+      remedy: "Remove a member first, or raise the gate's --max-voters.",
+    },
+  ];
+};
+
+const mebibytes = (bytes: number): string => `${(bytes / 1024 ** 2).toFixed(1)} MiB`;
+
+/** One member over its quota raises NOSPACE, and that stops writes on all of them. */
+const databaseFits: Rule = (cluster, _candidate, { tuning }) => {
+  const quota = quotaBytes(tuning);
+  const [largest] = votersOf(cluster).sort((a, b) => (b.dbSizeBytes ?? 0) - (a.dbSizeBytes ?? 0));
+  const size = largest?.dbSizeBytes ?? 0;
+  if (!largest || size <= quota * MAX_QUOTA_SHARE) return [];
+  return [
+    {
+      code: 'DATABASE_TOO_LARGE',
+      member: refOf(largest),
+      message: `The database on ${label(largest)} is ${mebibytes(size)}, over 90% of the ${mebibytes(quota)} quota that this node would get.`,
+      remedy: `Set etcdConfig.quota-backend-bytes in joingate.yaml to at least ${size * 2} and restart the gate, or compact and defragment etcd.`,
+    },
+  ];
+};
+
+/** A hold ends when its time is up or its server has added itself. */
+export function activeHold(cluster: Cluster): Hold | null {
+  const { hold } = cluster.ledger;
+  const isActive =
+    hold !== null &&
+    hold.until > cluster.observedAt &&
+    cluster.members.every(({ id }) => hold.memberIds.includes(id));
+  return isActive ? hold : null;
+}
+
+const nobodyIsExpected: Rule = (cluster, { address }) => {
+  const hold = activeHold(cluster);
+  if (!hold || hold.address === address) return [];
+  return [
+    {
+      code: 'JOIN_IN_PROGRESS',
+      message: `The server at ${hold.address} was let through, and has until ${isoTime(hold.until)} to add itself.`,
+      remedy: 'Wait for it: nodes join one at a time.',
+    },
+  ];
+};
+
+const RULES: readonly Rule[] = [
+  joinBlockers,
+  placeIsFree,
+  sansAreFree,
+  versionIsNewEnough,
+  clockIsClose,
+  thereIsRoom,
+  databaseFits,
+  nobodyIsExpected,
+];
+
+export const joinCauses: Rule = (cluster, candidate, policy) =>
+  RULES.flatMap((rule) => rule(cluster, candidate, policy));
+
+/** One key has one member (safety rule 7), so a repeated request must ask for the same one. */
+export function asksForSameMember(admission: Admission, joiner: Joiner): Cause[] {
+  const isSame =
+    admission.nodeName === joiner.name &&
+    admission.address === joiner.address &&
+    admission.peerPort === joiner.peerPort &&
+    admission.clientPort === joiner.clientPort;
+  if (isSame) return [];
+  const member = { id: admission.memberId, name: admission.memberName };
+  return [
+    {
+      code: 'KEY_IN_USE',
+      member,
+      message: `This key is admitted as ${label(member)}, the node ${admission.nodeName} at ${peerUrlOf(admission)} and ${clientUrlOf(admission)}.`,
+      remedy:
+        'If this host was cloned from that one, join with --reset to make a key of its own. ' +
+        'If it is that node, join with its old name and ports; renew with --address moves it.',
+    },
+  ];
+}
+
+export const nodeRemoved = (member: { id: string; name: string }, when: string): Cause => ({
+  code: 'NODE_REMOVED',
+  member: refOf(member),
+  message: `This node was the voter ${label(member)}, which was removed ${when}.`,
+  remedy: 'If it should be a member again, join with --reset. That sets its old data aside.',
+});

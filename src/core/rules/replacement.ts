@@ -1,0 +1,95 @@
+import { label, memberById, refOf, type Cluster, type Member } from '../cluster.ts';
+import { formatDuration } from '../durations.ts';
+import type { Cause } from '../findings.ts';
+import type { JoinLimits } from '../grants.ts';
+import type { Joiner } from '../joiner.ts';
+import { DEATH_PROOF_MS, MINUTE_MS } from '../limits.ts';
+import { isOwnLearner } from '../ownership.ts';
+import type { Policy } from '../policy.ts';
+import { without } from '../quorum.ts';
+import type { Silence } from '../records.ts';
+import { hostOf, removeCommand } from '../remedies.ts';
+import { forbidden, holdersOf, placeIsFree } from './claims.ts';
+import { joinCauses } from './join.ts';
+import { memberAlive, quorumSurvives } from './removal.ts';
+
+export const replacementIsForbidden = (): Cause =>
+  forbidden(
+    'This token does not allow replacing a member.',
+    'For one that does, run: joingate token create --allow-replace',
+    'replace',
+  );
+
+/** The gate's own learner can wait: it may be stuck on the very member that is being replaced. */
+function isOnlyAWait(cluster: Cluster, { code, member }: Cause): boolean {
+  const blocker = member && memberById(cluster, member.id);
+  return (
+    code === 'JOIN_IN_PROGRESS' ||
+    (code === 'MEMBER_UNSTARTED' && blocker !== undefined && isOwnLearner(cluster, blocker))
+  );
+}
+
+/** Why the holders of a joiner's place may not be removed for it, however long they stay silent. */
+export function replacementCauses(
+  cluster: Cluster,
+  joiner: Joiner,
+  limits: JoinLimits,
+  policy: Policy,
+): Cause[] {
+  const holders = holdersOf(cluster, joiner);
+  const dead = holders.filter(({ alive }) => !alive);
+  const after = without(cluster, dead);
+  return [
+    ...holders
+      .filter(({ nodeName }) => limits.name !== null && nodeName !== limits.name)
+      .map((holder) => ({
+        ...forbidden(
+          `This token may replace only ${limits.name ?? ''}, and ${label(holder)} is in the way.`,
+          `If ${hostOf(holder)} is gone for good, run: ${removeCommand(holder)}`,
+        ),
+        member: refOf(holder),
+      })),
+    ...holders
+      .filter(({ alive }) => alive)
+      .map((holder) =>
+        memberAlive(
+          holder,
+          `Only a dead member is replaced. Stop etcd on ${hostOf(holder)} first.`,
+        ),
+      ),
+    ...(cluster.hasQuorum ? dead.flatMap((holder) => quorumSurvives(cluster, holder)) : []),
+    // Counted as it stands without quorum, so that NO_QUORUM tells the truth about the voters.
+    ...(cluster.hasQuorum
+      ? joinCauses(after, joiner, policy).filter((cause) => !isOnlyAWait(after, cause))
+      : withoutConflicts(cluster, joiner, policy)),
+  ];
+}
+
+function withoutConflicts(cluster: Cluster, joiner: Joiner, policy: Policy): Cause[] {
+  const conflicts = new Set(placeIsFree(cluster, joiner).map(({ code }) => code));
+  return joinCauses(cluster, joiner, policy).filter(({ code }) => !conflicts.has(code));
+}
+
+/** A member at another address may only be rebooting; at the joiner's own it cannot come back. */
+export const silenceNeededMs = (holder: Member, joiner: Joiner, policy: Policy): number =>
+  holder.hosts.includes(joiner.address)
+    ? DEATH_PROOF_MS
+    : Math.max(DEATH_PROOF_MS, policy.replaceAfterMs);
+
+/**
+ * How long `member` is known to have been silent, this look included. A record that nobody kept
+ * up says nothing about the time since: the member may have come back and be rebooting again.
+ */
+export function silenceOf(cluster: Cluster, member: Member, neededMs: number): Silence {
+  const now = cluster.observedAt;
+  const known = cluster.ledger.silences.find(({ memberId }) => memberId === member.id);
+  const isUnbroken = known && now - known.lastProbedAt <= neededMs + MINUTE_MS;
+  return { memberId: member.id, since: isUnbroken ? known.since : now, lastProbedAt: now };
+}
+
+export const replacePending = (holder: Member, remainingMs: number): Cause => ({
+  code: 'REPLACE_PENDING',
+  member: refOf(holder),
+  message: `${label(holder)} is silent, but may only be rebooting. It counts as dead in ${formatDuration(remainingMs)}.`,
+  remedy: `Keep asking. If you know that it is gone for good, run: ${removeCommand(holder)}`,
+});

@@ -1,0 +1,51 @@
+import type { Cause } from '../findings.ts';
+import type { AccessGrant } from '../grants.ts';
+import { MAX_TOKEN_RECORDS } from '../limits.ts';
+import type { TokenRecord } from '../records.ts';
+
+/** A token with no limit on its uses needs its keys only for the list. */
+const KEYS_KEPT_WITHOUT_LIMIT = 16;
+
+export const unauthenticated = (
+  problem: string,
+  remedy = 'For a new one, run: joingate token create',
+): Cause => ({ code: 'UNAUTHENTICATED', message: `The token ${problem}.`, remedy });
+
+export const notRevoked = (record: TokenRecord | null): Cause[] =>
+  record && record.revokedAt !== null ? [unauthenticated(`${record.id} was revoked`)] : [];
+
+/** A used-up token still serves its own keys, so that their retries work. */
+export function hasUseLeft(
+  grant: AccessGrant,
+  record: TokenRecord | null,
+  keyId: string | null,
+): Cause[] {
+  if (grant.uses === null || !record || record.used < grant.uses) return [];
+  if (keyId !== null && record.keyIds.includes(keyId)) return [];
+  return [unauthenticated(`${grant.id} is used up: it has admitted its ${grant.uses} node(s)`)];
+}
+
+export const newRecord = (grant: AccessGrant): TokenRecord => ({
+  id: grant.id,
+  grant,
+  createdAt: null,
+  createdBy: null,
+  keyIds: [],
+  used: 0,
+  revokedAt: null,
+  keepUntil: grant.expiresAt,
+});
+
+export function spend(record: TokenRecord, grant: AccessGrant, keyId: string): TokenRecord {
+  if (record.keyIds.includes(keyId)) return record;
+  const keyIds = [...record.keyIds, keyId].slice(-(grant.uses ?? KEYS_KEPT_WITHOUT_LIMIT));
+  return { ...record, grant, keyIds, used: record.used + 1 };
+}
+
+export const tokenStoreFull = (): Cause => ({
+  code: 'TOKEN_STORE_FULL',
+  message: `The gate keeps records of ${MAX_TOKEN_RECORDS} tokens, and none of them has expired.`,
+  remedy:
+    'Wait for some to expire, and give new ones a shorter --ttl. To end every token at once, ' +
+    'rotate the secret and retire the old one.',
+});

@@ -1,0 +1,143 @@
+/** Findings that block nothing. */
+
+import { label, refOf, type Cluster } from '../cluster.ts';
+import type { WarningCode } from '../codes.ts';
+import { isoTime } from '../durations.ts';
+import type { Finding } from '../findings.ts';
+import { EXPIRY_WARNING_MS, SLOW_PROBE_MS } from '../limits.ts';
+import { isRancher } from '../names.ts';
+import { admissionOf } from '../ownership.ts';
+import { quorumOf } from '../quorum.ts';
+import { hostOf } from '../remedies.ts';
+import { formatMinor, minorsOf } from '../versions.ts';
+
+export type Warning = Finding<WarningCode>;
+
+export interface Authority {
+  name: string;
+  expiresAt: number;
+}
+
+export function quorumWarnings(cluster: Cluster): Warning[] {
+  const { available, voters, healthy, faultTolerance } = quorumOf(cluster);
+  const warnings: Warning[] = [];
+  if (available && faultTolerance === 0) {
+    warnings.push({
+      code: 'NO_FAULT_TOLERANCE',
+      message: `With ${healthy} of ${voters} voters healthy, one more failure stops the cluster.`,
+      remedy: 'Bring the cluster to at least three healthy voters.',
+    });
+  }
+  if (voters % 2 === 0) {
+    warnings.push({
+      code: 'EVEN_VOTERS',
+      message: `${voters} voters survive no more failures than ${voters - 1} would.`,
+      remedy: 'Join one more node, or remove one.',
+    });
+  }
+  return warnings;
+}
+
+const ending = (cluster: Cluster, expiresAt: number): string | null =>
+  expiresAt - cluster.observedAt > EXPIRY_WARNING_MS
+    ? null
+    : `${expiresAt > cluster.observedAt ? 'ends' : 'ended'} on ${isoTime(expiresAt)}`;
+
+function renewal(cluster: Cluster, memberId: string): string {
+  if (admissionOf(cluster, memberId)) return 'run: joingate renew';
+  if (isRancher(cluster.kind)) return `restart ${cluster.kind}, which renews them as it starts.`;
+  if (cluster.kind === 'kubeadm') return 'run: kubeadm certs renew all';
+  return 'sign new certificates with the tool that made them.';
+}
+
+const memberCertificates = (cluster: Cluster): Warning[] =>
+  cluster.members.flatMap((member) => {
+    const end = ending(cluster, member.certificateExpiresAt ?? Infinity);
+    if (end === null) return [];
+    return {
+      code: 'CERTIFICATE_EXPIRING',
+      member: refOf(member),
+      message: `The certificate of ${label(member)} ${end}.`,
+      remedy: `On ${hostOf(member)}, ${renewal(cluster, member.id)}`,
+    };
+  });
+
+const authorityCertificates = (cluster: Cluster, authorities: readonly Authority[]): Warning[] =>
+  authorities.flatMap(({ name, expiresAt }) => {
+    const end = ending(cluster, expiresAt);
+    if (end === null) return [];
+    return {
+      code: 'CERTIFICATE_EXPIRING',
+      message: `The CA ${name} ${end}, and every certificate that it signed ends with it.`,
+      remedy: 'Sign the CA again with the same key and a later date, then renew every member.',
+    };
+  });
+
+function versionSkew(cluster: Cluster): Warning[] {
+  const minors = minorsOf(cluster.members);
+  if (minors.length < 2) return [];
+  const versions = cluster.members.flatMap((m) => (m.version ? `${hostOf(m)} ${m.version}` : []));
+  return [
+    {
+      code: 'VERSION_SKEW',
+      message: `Members run different minor versions of etcd: ${versions.join(', ')}.`,
+      remedy: `Upgrade the rest, one at a time, to ${minors.map(formatMinor).at(-1) ?? ''}.`,
+    },
+  ];
+}
+
+const slowMembers = (cluster: Cluster): Warning[] =>
+  cluster.members
+    .filter(({ role, latencyMs }) => role === 'voter' && (latencyMs ?? 0) > SLOW_PROBE_MS)
+    .map((member) => ({
+      code: 'SLOW_MEMBER',
+      member: refOf(member),
+      message: `${label(member)} took ${Math.round(member.latencyMs ?? 0)} ms to answer.`,
+      remedy: `If this lasts, look at the disk, load and network of ${hostOf(member)}.`,
+    }));
+
+const namesWithoutHost = (cluster: Cluster): Warning[] =>
+  cluster.members
+    .filter(({ name, nodeName }) => name !== '' && nodeName === null)
+    .map((member) => ({
+      code: 'NAME_WITHOUT_HOST',
+      member: refOf(member),
+      message: `${label(member)} was named before its host was. It works, but nothing can match it by name.`,
+      remedy: isRancher(cluster.kind)
+        ? `On ${hostOf(member)}, put the host's name in front of the text in server/db/etcd/name, and restart ${cluster.kind}.`
+        : `On ${hostOf(member)}, put the host's name in front of etcd's name, and restart etcd.`,
+    }));
+
+function staleEndpoints({ staleEndpoints: stale }: Cluster): Warning[] {
+  if (stale.length === 0) return [];
+  return [
+    {
+      code: 'ENDPOINTS_STALE',
+      message: `These configured endpoints lead to no member: ${stale.join(', ')}. A replica that starts needs one that does.`,
+      remedy:
+        'Update endpoints in joingate.yaml. For the current ones, run: joingate members --print-endpoints',
+    },
+  ];
+}
+
+export const clusterWarnings = (cluster: Cluster, authorities: readonly Authority[]): Warning[] => [
+  ...quorumWarnings(cluster),
+  ...authorityCertificates(cluster, authorities),
+  ...memberCertificates(cluster),
+  ...versionSkew(cluster),
+  ...slowMembers(cluster),
+  ...namesWithoutHost(cluster),
+  ...staleEndpoints(cluster),
+];
+
+/** Peers check a member's certificate against the IP that its connections come from. */
+export function sourceAddressWarnings(sans: readonly string[], source: string | null): Warning[] {
+  if (source === null || sans.includes(source)) return [];
+  return [
+    {
+      code: 'SOURCE_ADDRESS_DIFFERS',
+      message: `The request came from ${source}, which the node's certificates do not cover.`,
+      remedy: `Behind a load balancer this is fine. If the members also see this node as ${source}, add --san ${source}.`,
+    },
+  ];
+}
