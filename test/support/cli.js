@@ -1,0 +1,61 @@
+// The built command, run as a user runs it. `npm test` builds first; alone, run `npm run bundle`.
+import { existsSync, symlinkSync, writeFileSync } from 'node:fs';
+import { delimiter, join, resolve } from 'node:path';
+import { BIN } from '../../scripts/lib/paths.js';
+import { ETCD, etcdProcess } from './etcd.js';
+import { entries } from './ledger.js';
+import { launch, startDaemon } from './processes.js';
+import { LEDGER, tempDir } from './sandbox.js';
+
+if (!existsSync(BIN)) throw new Error(`${BIN} is missing. Run: npm run bundle`);
+
+/** The usual value of `--start`. */
+export const START_ETCD = 'exec etcd --config-file "$JOINGATE_ETCD_CONFIG"';
+
+const quote = (text) => `'${text.replaceAll("'", `'\\''`)}'`;
+
+/** A folder with `etcd`, `etcdctl` and `node`. This etcd signs the ledger, whoever starts it. */
+export const TOOLS = tempDir('tools', { onDisk: true });
+writeFileSync(
+  join(TOOLS, 'etcd'),
+  `#!/bin/sh
+read -r stat </proc/$$/stat
+printf '%s\\t%s\\n' "$*" "$stat" >>${quote(LEDGER)} || exit
+exec ${quote(ETCD.etcd)} "$@"
+`,
+  { mode: 0o755 },
+);
+symlinkSync(ETCD.etcdctl, join(TOOLS, 'etcdctl'));
+symlinkSync(process.execPath, join(TOOLS, 'node'));
+
+const builtBin = tempDir('bin', { onDisk: true });
+symlinkSync(BIN, join(builtBin, 'joingate'));
+const PATH = [builtBin, TOOLS, process.env.PATH].join(delimiter);
+const home = tempDir('home');
+
+const asUser = (options = {}) => ({
+  cwd: home,
+  ...options,
+  env: { PATH, HOME: home, ...options.env },
+});
+
+/** Starts `joingate ARGS`, and gives its growing `stdout` and `stderr`, `kill` and `done`. */
+export const launchCli = (args, options) =>
+  launch(process.execPath, [BIN, ...args], asUser(options));
+
+/** Runs `joingate ARGS` to its end, and gives `{code, stdout, stderr}`. */
+export const cli = (args, options) => launchCli(args, options).done;
+
+/** Runs shell text, such as a printed remedy, with `joingate`, `etcd` and `etcdctl` on the path. */
+export const shell = (script, options) => launch('/bin/sh', ['-ec', script], asUser(options)).done;
+
+/** Starts a command that keeps running, such as `serve`, and gives its handle. */
+export const startCli = (args, options) =>
+  startDaemon(process.execPath, [BIN, ...args], asUser(options));
+
+/** The handle of the etcd that a start command last ran for this node folder, if any did. */
+export function etcdOf(nodeDir) {
+  const configFile = resolve(nodeDir, 'etcd.yaml');
+  const entry = entries(LEDGER).findLast(({ label }) => label.endsWith(configFile));
+  return entry && etcdProcess(configFile, { entry, logFile: join(nodeDir, 'start.log') });
+}
