@@ -89,7 +89,8 @@ export async function getEtcd({ series, env = process.env, cache = CACHE, say = 
     }
   }
   const home = join(cache, series ? `etcd-${series}` : 'etcd');
-  const present = usable(onPath('etcd', wanted.searchPath), wanted) ?? usable(join(home, 'etcd'), wanted);
+  const present =
+    usable(onPath('etcd', wanted.searchPath), wanted) ?? usable(join(home, 'etcd'), wanted);
   if (present) return present;
 
   const failures = [];

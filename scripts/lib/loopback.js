@@ -10,7 +10,9 @@ const MAX_TRIES = 100;
  * Claims the addresses 127.x.y.1 to 127.x.y.253 until this process ends. The claim is a listening
  * socket, so it holds against every process on the machine and cannot be left behind by a crash.
  */
-export async function claimLoopbackBlock(pick = () => `127.${randomInt(16, 250)}.${randomInt(256)}`) {
+export async function claimLoopbackBlock(
+  pick = () => `127.${randomInt(16, 250)}.${randomInt(256)}`,
+) {
   for (let tries = 1; ; tries++) {
     const prefix = pick();
     const claim = createServer((socket) => socket.destroy()).unref();
