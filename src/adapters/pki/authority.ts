@@ -1,0 +1,135 @@
+import { createHash, createPrivateKey, X509Certificate, type KeyObject } from 'node:crypto';
+import { isoTime } from '../../core/durations.ts';
+import { UsageError } from '../../core/input.ts';
+
+export interface PemFile {
+  /** How messages name the file. */
+  name: string;
+  text: string;
+}
+
+/** A CA that the gate can sign with. */
+export interface Authority {
+  name: string;
+  /** The whole file, which is what to trust. */
+  pem: string;
+  certificate: X509Certificate;
+  key: KeyObject;
+  /** What follows a leaf, for those who trust only the root. */
+  intermediatesPem: string;
+  /** The first end in its chain. */
+  expiresAt: number;
+}
+
+export interface Authorities {
+  api: Authority;
+  /** Signs etcd's server and client certificates. */
+  server: Authority;
+  peer: Authority;
+}
+
+const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g;
+
+export const WEB_CURVES: Partial<Record<string, string>> = {
+  prime256v1: 'P-256',
+  secp384r1: 'P-384',
+  secp521r1: 'P-521',
+};
+
+const certificatesIn = (pem: string): X509Certificate[] =>
+  (pem.match(CERTIFICATE) ?? []).map((block) => new X509Certificate(block));
+
+const signed = (issuer: X509Certificate, certificate: X509Certificate): boolean =>
+  certificate.checkIssued(issuer) && certificate.verify(issuer.publicKey);
+
+const isRoot = (certificate: X509Certificate): boolean => signed(certificate, certificate);
+
+/** From a certificate towards its root, as far as the bundle goes. */
+function chainOf(certificate: X509Certificate, bundle: X509Certificate[]): X509Certificate[] {
+  const others = bundle.filter((other) => other !== certificate);
+  const issuer = isRoot(certificate) ? null : others.find((other) => signed(other, certificate));
+  return issuer ? [certificate, ...chainOf(issuer, others)] : [certificate];
+}
+
+/** k3s's hash of `/cacerts`: of the root for a chain, and otherwise of the exact bytes. */
+export function pinOf(pem: string): string {
+  const bundle = certificatesIn(pem);
+  const root = bundle[0] && chainOf(bundle[0], bundle).slice(1).find(isRoot);
+  return createHash('sha256')
+    .update(root ? root.raw : pem)
+    .digest('hex');
+}
+
+function readCertificates({ name, text }: PemFile): X509Certificate[] {
+  try {
+    const bundle = certificatesIn(text);
+    if (bundle.length > 0) return bundle;
+  } catch {
+    // OpenSSL's own words would not help; the message below covers this too.
+  }
+  throw new UsageError(
+    `${name} holds no certificate in PEM form, or a damaged one. Restore it from a backup.`,
+  );
+}
+
+function readKey({ name, text }: PemFile): KeyObject {
+  if (/BEGIN ENCRYPTED PRIVATE KEY|Proc-Type: *4,ENCRYPTED/.test(text)) {
+    throw new UsageError(
+      `${name} is encrypted, and the gate has nobody to ask for a passphrase. ` +
+        'Put a copy made with "openssl pkey -in KEY -out COPY" and the certificate in a folder ' +
+        'that only the gate can read, and adopt that folder.',
+    );
+  }
+  let key: KeyObject;
+  try {
+    key = createPrivateKey(text);
+  } catch {
+    throw new UsageError(
+      `${name} holds no private key in PEM form, or a damaged one. Restore it from a backup.`,
+    );
+  }
+  const curve = WEB_CURVES[key.asymmetricKeyDetails?.namedCurve ?? ''];
+  if (!curve && key.asymmetricKeyType !== 'rsa' && key.asymmetricKeyType !== 'ed25519') {
+    throw new UsageError(
+      `${name} is a kind of key that the gate cannot sign with. ` +
+        'Use a CA with an RSA, Ed25519, P-256, P-384 or P-521 key.',
+    );
+  }
+  return key;
+}
+
+/** Takes a single certificate or a chain in any order, and a PKCS#8, PKCS#1 or SEC1 key. */
+export function readAuthority(certFile: PemFile, keyFile: PemFile): Authority {
+  const bundle = readCertificates(certFile);
+  const key = readKey(keyFile);
+  const certificate = bundle.find((candidate) => candidate.checkPrivateKey(key));
+  if (!certificate) {
+    throw new UsageError(
+      `${keyFile.name} is not the key of ${certFile.name}. ` +
+        'Take both files from the same host and the same backup.',
+    );
+  }
+  if (!certificate.ca) {
+    throw new UsageError(
+      `${certFile.name} is not a CA's certificate, so it cannot sign others. ` +
+        "Use the CA that signed the members' certificates.",
+    );
+  }
+  const chain = chainOf(certificate, bundle);
+  const expiresAt = Math.min(...chain.map(({ validTo }) => Date.parse(validTo)));
+  if (expiresAt <= Date.now()) {
+    throw new UsageError(
+      `${certFile.name} expired at ${isoTime(expiresAt)}. ` +
+        "Check this host's clock; if it is right, renew the CA's certificate with the same key.",
+    );
+  }
+  return {
+    name: certFile.name,
+    // Some tools keep key and certificate in one file, and this text is handed out.
+    pem: certFile.text.includes('PRIVATE KEY') ? bundle.join('') : certFile.text,
+    certificate,
+    key,
+    intermediatesPem: chain.filter((link) => !isRoot(link)).join(''),
+    expiresAt,
+  };
+}

@@ -1,0 +1,86 @@
+import { createPrivateKey } from 'node:crypto';
+import { hostname, networkInterfaces } from 'node:os';
+import { InvalidValue } from '../../core/input.ts';
+import { LOCAL_SANS, parseSan } from '../../core/names.ts';
+import type { Authorities, Authority } from './authority.ts';
+import { generateNodeKey, publicDer } from './node-key.ts';
+import type { Leaf } from './x509.ts';
+
+const RENEW_AFTER_SHARE = 2 / 3;
+
+/** PEM, as node:tls takes it. */
+export interface TlsMaterial {
+  ca: string;
+  cert: string;
+  key: string;
+}
+
+/** Gives the same object until it is renewed, so a caller can tell when to reconnect. */
+export type TlsIdentity = () => Promise<TlsMaterial>;
+
+export interface GateIdentities {
+  etcdClient: TlsIdentity;
+  /** Has no SANs, as a peer port checks any that there are against the caller's address. */
+  peerProbe: TlsIdentity;
+  serving: TlsIdentity;
+}
+
+/** Renews when asked rather than on a timer, which a frozen function would miss. */
+function renewing(authority: Authority, describe: () => Omit<Leaf, 'spki'>): TlsIdentity {
+  let current: Promise<TlsMaterial> | undefined;
+  let renewAt = Infinity;
+
+  async function make(): Promise<TlsMaterial> {
+    renewAt = Infinity;
+    const { signLeaf } = await import('./x509.ts');
+    const key = generateNodeKey();
+    const spki = publicDer(createPrivateKey(key));
+    const { pem, expiresAt } = await signLeaf(authority, { ...describe(), spki });
+    const now = Date.now();
+    // One that ends with its CA cannot be bettered.
+    if (expiresAt < authority.expiresAt) renewAt = now + (expiresAt - now) * RENEW_AFTER_SHARE;
+    return { ca: authority.pem, cert: pem, key };
+  }
+
+  return () => {
+    if (!current || Date.now() > renewAt) {
+      current = make().catch((error: unknown) => {
+        current = undefined;
+        throw error;
+      });
+    }
+    return current;
+  };
+}
+
+/** This host's name and addresses, without any that no certificate can carry. */
+function hostSans(): string[] {
+  const addresses = Object.values(networkInterfaces()).flatMap((list = []) => list);
+  return [hostname(), ...addresses.map(({ address }) => address)].flatMap((name) => {
+    try {
+      return [parseSan(name)];
+    } catch (error) {
+      if (error instanceof InvalidValue) return [];
+      throw error;
+    }
+  });
+}
+
+/** The gate's own certificates. They are made in memory at first use, and never stored. */
+export function createIdentities(
+  { api, server, peer }: Authorities,
+  settings: { etcdUser: string; tlsSans: readonly string[]; certLifetimeMs: number },
+): GateIdentities {
+  const lifetimeMs = settings.certLifetimeMs;
+  const client = { usages: ['clientAuth'], sans: [], lifetimeMs } as const;
+  return {
+    etcdClient: renewing(server, () => ({ ...client, commonName: settings.etcdUser })),
+    peerProbe: renewing(peer, () => ({ ...client, commonName: 'joingate-probe' })),
+    serving: renewing(api, () => ({
+      commonName: 'joingate',
+      usages: ['serverAuth'],
+      sans: [...new Set([...hostSans(), ...LOCAL_SANS, ...settings.tlsSans])],
+      lifetimeMs,
+    })),
+  };
+}
