@@ -43,6 +43,12 @@ export class Refusal extends Error {
     this.code = first.code;
     this.retryable = ordered.every(({ code }) => isRetryable(code));
   }
+
+  /** A copy, since requests that share a look at the cluster can share its refusal. */
+  afterReplacing(replaced: readonly MemberRef[]): Refusal {
+    const { retryAfterMs } = this;
+    return Object.assign(new Refusal(...this.findings), { replaced, retryAfterMs });
+  }
 }
 
 export function refuseIfAny(causes: readonly Cause[]): void {

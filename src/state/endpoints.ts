@@ -1,8 +1,8 @@
 import { canonicalIp, hostAndPort, httpsUrl } from '../core/addresses.ts';
-import { Refusal } from '../core/findings.ts';
-import { printable } from '../core/input.ts';
 import type { Policy } from '../core/policy.ts';
-import type { Etcd, EtcdFault, ListedMember } from './ports.ts';
+import type { Etcd, ListedMember } from './ports.ts';
+
+const MAX_LEARNED_URLS = 32;
 
 export interface Seed {
   /** As configured. */
@@ -43,25 +43,10 @@ export class Endpoints {
     this.members = members;
     this.learned = [...new Set(urls)];
   }
-}
 
-const ADVICE: Partial<Record<EtcdFault['kind'], string>> = {
-  tls: "Check that etcd serves TLS at these URLs, with certificates from the gate's etcd CA that have not expired.",
-  denied:
-    'etcd has auth on. Create the user that --etcd-user names, and grant it the root role, which membership calls need.',
-};
-
-/** Says how each URL failed; null stands for a name that did not resolve. */
-export function unreachable(tried: ReadonlyMap<string, EtcdFault | null>): Refusal {
-  const attempts = [...tried].map(
-    ([url, fault]) => `${printable(url)} (${printable(fault?.message ?? 'no such host')})`,
-  );
-  const advice = [...tried.values()].map((fault) => fault && ADVICE[fault.kind]).find(Boolean);
-  return new Refusal({
-    code: 'ETCD_UNREACHABLE',
-    message: `No etcd member answers. Tried ${attempts.join(', ')}.`,
-    remedy:
-      advice ??
-      'Start etcd on a majority of the members; one that starts alone answers nobody. If they have all been replaced, give the gate their --endpoints.',
-  });
+  /** For a list that no look has checked. It may be a twin's, so it pushes out only the oldest. */
+  extend(clusterId: string, members: readonly ListedMember[], urls: readonly string[]): void {
+    const known = clusterId === this.clusterId ? this.learned : [];
+    this.follow(clusterId, members, [...new Set([...urls, ...known])].slice(0, MAX_LEARNED_URLS));
+  }
 }

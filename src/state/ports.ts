@@ -145,3 +145,5 @@ export async function orFault<T>(call: Promise<T>): Promise<T | EtcdFault> {
     throw error;
   }
 }
+
+export const keyOf = (write: Write): string => ('put' in write ? write.put : write.delete);

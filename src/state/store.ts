@@ -1,5 +1,6 @@
 import type { Policy } from '../core/policy.ts';
-import { unreachable, type Endpoints } from './endpoints.ts';
+import type { Endpoints, Seed } from './endpoints.ts';
+import { otherCluster, unreachable } from './faults.ts';
 import {
   EtcdFault,
   orFault,
@@ -17,6 +18,12 @@ const CURRENT_PATIENCE_MS = 120;
 export interface Reading extends RangeAnswer {
   url: string;
   linearizable: boolean;
+}
+
+interface Attempt {
+  faults: Map<string, EtcdFault>;
+  /** Answers from another cluster than the one that this replica follows. */
+  strangers: Reading[];
 }
 
 /** The first answer, or undefined once every attempt has come back empty. */
@@ -45,59 +52,58 @@ export class Store {
 
   /** Linearizable while there is a quorum; without one, the newest copy that any member has. */
   async read(query: Query, patienceMs = CURRENT_PATIENCE_MS): Promise<Reading> {
-    const tried = new Map<string, EtcdFault | null>();
+    const attempt: Attempt = { faults: new Map(), strangers: [] };
     const { preferred } = this.#endpoints;
     const quick =
-      preferred && (await this.#clock.within(HEAD_START_MS, this.#ask(preferred, query, tried)));
+      preferred && (await this.#clock.within(HEAD_START_MS, this.#ask(preferred, query, attempt)));
     if (quick) return quick;
 
     const copies: Reading[] = [];
-    const current = this.#askAll(tried, (url) => this.#ask(url, query, tried));
-    const anyCopy = this.#askAll(tried, async (url) => {
-      const copy = await this.#ask(url, { ...query, serializable: true }, tried);
+    const seeds = this.#endpoints.seeds();
+    const current = this.#askAll(seeds, (url) => this.#ask(url, query, attempt));
+    const anyCopy = this.#askAll(seeds, async (url) => {
+      const copy = await this.#ask(url, { ...query, serializable: true }, attempt);
       if (copy) copies.push(copy);
       return copy;
     });
     const reading =
       (await this.#clock.within(patienceMs, current)) ??
       copies.sort((a, b) => b.revision - a.revision)[0] ??
-      (await firstAnswer([current, anyCopy]));
-    if (!reading) throw unreachable(tried);
+      (await firstAnswer([current, anyCopy])) ??
+      lastResort(await Promise.all(seeds), attempt);
     if (reading.linearizable) this.#endpoints.preferred = reading.url;
     return reading;
   }
 
   #askAll(
-    tried: Map<string, EtcdFault | null>,
+    seeds: Promise<Seed>[],
     ask: (url: string) => Promise<Reading | undefined>,
   ): Promise<Reading | undefined> {
     const { learned } = this.#endpoints;
-    const seeds = this.#endpoints.seeds().map(async (seed) => {
-      const { endpoint, urls } = await seed;
-      if (urls.length === 0) tried.set(endpoint, null);
-      return firstAnswer(urls.filter((url) => !learned.includes(url)).map(ask));
-    });
-    return firstAnswer([...learned.map(ask), ...seeds]);
+    const askSeed = async (seed: Promise<Seed>): Promise<Reading | undefined> =>
+      firstAnswer((await seed).urls.filter((url) => !learned.includes(url)).map(ask));
+    return firstAnswer([...learned.map(ask), ...seeds.map(askSeed)]);
   }
 
-  async #ask(
-    url: string,
-    query: Query,
-    tried: Map<string, EtcdFault | null>,
-  ): Promise<Reading | undefined> {
+  async #ask(url: string, query: Query, attempt: Attempt): Promise<Reading | undefined> {
     const answer = await orFault(this.#etcd.range(url, query, this.#timeoutMs));
     if (answer instanceof EtcdFault) {
-      tried.set(url, answer);
+      attempt.faults.set(url, answer);
       return undefined;
     }
-    const { clusterId } = this.#endpoints;
-    if (clusterId !== null && answer.clusterId !== clusterId) {
-      tried.set(
-        url,
-        new EtcdFault('unavailable', `it is in the other cluster ${answer.clusterId}`),
-      );
-      return undefined;
-    }
-    return { ...answer, url, linearizable: query.serializable !== true };
+    const reading = { ...answer, url, linearizable: query.serializable !== true };
+    if (answer.clusterId === (this.#endpoints.clusterId ?? answer.clusterId)) return reading;
+    attempt.faults.set(url, otherCluster(answer.clusterId));
+    attempt.strangers.push(reading);
+    return undefined;
   }
+}
+
+/** Our cluster is silent. Another one counts only at a configured endpoint: it was founded anew. */
+function lastResort(seeds: Seed[], { faults, strangers }: Attempt): Reading {
+  const [reading] = strangers
+    .filter(({ url }) => seeds.some(({ urls }) => urls.includes(url)))
+    .sort((a, b) => Number(b.linearizable) - Number(a.linearizable));
+  if (!reading) throw unreachable(seeds, faults);
+  return reading;
 }

@@ -10,6 +10,9 @@ import { progressOf, promotionCauses } from './promotion.ts';
 
 const endOfLife = (admission: Admission): number => admission.admittedAt + MAX_ADMISSION_AGE_MS;
 
+export const hasOutlived = (admission: Admission, cluster: Cluster): boolean =>
+  cluster.observedAt >= endOfLife(admission);
+
 /** Gives a learner its full TTL again, plus some slack so that not every call costs a write. */
 export function extended(admission: Admission, learner: Member, now: number): Admission | null {
   const fullTerm = Math.min(now + admission.ttlMs, endOfLife(admission));
@@ -48,7 +51,7 @@ function choreFor(cluster: Cluster, learner: Member): Intent | null {
     const reason = `${silent} It had caught up.`;
     return { kind: 'promote', member: refOf(learner), actor: GATE_ACTOR, reason };
   }
-  if (cluster.observedAt >= endOfLife(admission)) {
+  if (hasOutlived(admission, cluster)) {
     const reason = `It was still a learner after ${formatDuration(MAX_ADMISSION_AGE_MS)}.`;
     return removal(learner, 'expired', reason);
   }

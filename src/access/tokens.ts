@@ -1,0 +1,127 @@
+import { isoTime } from '../core/durations.ts';
+import { Refusal } from '../core/findings.ts';
+import { actorOf, type AccessGrant, type Grant } from '../core/grants.ts';
+import { quoted } from '../core/input.ts';
+import { MAX_TOKEN_TTL_MS } from '../core/limits.ts';
+import type { EventRecord, TokenRecord } from '../core/records.ts';
+import { newRecord } from '../core/rules/tokens.ts';
+import { formatToken } from '../core/token-text.ts';
+import { decode, put } from '../state/codec.ts';
+import type { EventLog } from '../state/events.ts';
+import { interrupted, refusingFaults } from '../state/faults.ts';
+import { TOKENS } from '../state/keys.ts';
+import { EtcdFault, type Clock, type RandomHex } from '../state/ports.ts';
+import type { Session } from '../state/session.ts';
+import type { Store } from '../state/store.ts';
+import { makeRoomForToken, readToken } from '../state/token-records.ts';
+import type { Authenticator } from './authenticator.ts';
+import { newGrant, type TokenFields } from './new-grant.ts';
+import type { TokenCodec } from './ports.ts';
+
+const ID_DIGITS = 16;
+const ID = new RegExp(`^[0-9a-f]{${ID_DIGITS}}$`);
+const MAX_ATTEMPTS = 8;
+
+export interface TokenDependencies {
+  codec: TokenCodec;
+  /** Null where a platform ends TLS, so that the gate's own CA is not what callers see. */
+  pin: string | null;
+  store: Store;
+  events: EventLog;
+  clock: Clock;
+  randomHex: RandomHex;
+  authenticator: Authenticator;
+  /** Refuses unless the caller's token is good and the cluster is one, whole and writable. */
+  openForWriting(caller: Grant): Promise<Session>;
+}
+
+export interface Minted {
+  record: TokenRecord;
+  token: string;
+}
+
+export class Tokens {
+  readonly #dependencies: TokenDependencies;
+
+  constructor(dependencies: TokenDependencies) {
+    this.#dependencies = dependencies;
+  }
+
+  /** Needs no etcd. The token gets its record when it is first used or revoked. */
+  mintOffline(fields: TokenFields, withPin: boolean, notAfter = Infinity): Minted {
+    const { codec, pin, clock, randomHex } = this.#dependencies;
+    const now = clock.now();
+    const grant = newGrant(fields, randomHex(ID_DIGITS), now, notAfter);
+    const token = formatToken({ pin: withPin ? pin : null, credential: codec.sign(grant) });
+    return { record: { ...newRecord(grant), createdAt: now }, token };
+  }
+
+  async mint(fields: TokenFields, caller: AccessGrant): Promise<Minted> {
+    const { record, token } = this.mintOffline(fields, true, caller.expiresAt);
+    const created = { ...record, createdBy: actorOf(caller) };
+    const reason = `The ${fields.role ?? 'join'} token ${record.id} lasts until ${isoTime(record.keepUntil)}.`;
+    await this.#write(caller, record.id, 'token-created', reason, () => created);
+    return { record: created, token };
+  }
+
+  /** Any well-formed ID can be revoked, since a token that was made offline has no record yet. */
+  async revoke(id: string, caller: AccessGrant): Promise<void> {
+    if (!ID.test(id)) {
+      throw new Refusal({
+        code: 'NOT_FOUND',
+        field: 'id',
+        // Somebody may have pasted the token itself.
+        message: `${id.length > 2 * ID_DIGITS ? 'That' : quoted(id)} is not a token's ID, which is ${ID_DIGITS} hex digits.`,
+        remedy: 'To see the IDs, run: joingate token list',
+      });
+    }
+    const now = this.#dependencies.clock.now();
+    const unseen = { id, grant: null, createdAt: null, createdBy: null, keyIds: [], used: 0 };
+    await this.#write(caller, id, 'token-revoked', `The token ${id} was revoked.`, (record) =>
+      typeof record?.revokedAt === 'number'
+        ? null
+        : { ...(record ?? { ...unseen, keepUntil: now + MAX_TOKEN_TTL_MS }), revokedAt: now },
+    );
+    this.#dependencies.authenticator.forget(id);
+  }
+
+  /** The tokens that have a record and could still be presented, oldest first. */
+  async list(): Promise<TokenRecord[]> {
+    const { store, clock } = this.#dependencies;
+    const { entries } = await store.read({ key: TOKENS, prefix: true });
+    return entries
+      .map((entry) => decode(entry) as TokenRecord)
+      .filter(({ keepUntil }) => keepUntil > clock.now())
+      .sort((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0));
+  }
+
+  async #write(
+    caller: AccessGrant,
+    id: string,
+    type: EventRecord['type'],
+    reason: string,
+    update: (record: TokenRecord | null) => TokenRecord | null,
+  ): Promise<void> {
+    const { events, clock } = this.#dependencies;
+    const attempt = async (session: Session): Promise<boolean> => {
+      const { record, guard } = await readToken(session, id);
+      const updated = update(record);
+      if (!updated) return true;
+      if (!record) await makeRoomForToken(session, clock.now());
+      const event = {
+        time: clock.now(),
+        type,
+        actor: actorOf(caller),
+        member: null,
+        reason,
+        admissionId: null,
+      };
+      return events.commit(session, { expect: [guard], writes: [put(guard.key, updated)] }, event);
+    };
+    const session = await refusingFaults(this.#dependencies.openForWriting(caller));
+    for (let attempts = 0; attempts < MAX_ATTEMPTS; attempts++) {
+      if (await refusingFaults(attempt(session))) return;
+    }
+    throw interrupted(new EtcdFault('unavailable', "the token's record kept changing"));
+  }
+}

@@ -1,0 +1,172 @@
+import { Refusal } from '../../core/findings.ts';
+import { MAX_DOUBTS, MAX_REMOVED_KEYS } from '../../core/limits.ts';
+import { admissionOf, doubtBehind } from '../../core/ownership.ts';
+import { memberById } from '../../core/cluster.ts';
+import type {
+  AddIntent,
+  EventRecord,
+  EventType,
+  Intent,
+  RemovalCause,
+  RemovedKey,
+  RemoveIntent,
+} from '../../core/records.ts';
+import { newRecord, spend } from '../../core/rules/tokens.ts';
+import { put } from '../../state/codec.ts';
+import type { EventLog } from '../../state/events.ts';
+import {
+  ADMISSIONS,
+  DOUBTS,
+  INTENT_KEY,
+  REMOVED_KEYS,
+  SILENCES,
+  TOKENS,
+} from '../../state/keys.ts';
+import {
+  keyOf,
+  orFault,
+  type Clock,
+  type RandomHex,
+  type Transaction,
+  type Write,
+} from '../../state/ports.ts';
+import type { Session } from '../../state/session.ts';
+import { makeRoomForToken, readToken } from '../../state/token-records.ts';
+import type { Observation } from '../observe/look.ts';
+
+const REMOVAL_EVENTS: Record<RemovalCause, EventType> = {
+  expired: 'expired',
+  stray: 'expired',
+  withdrawn: 'withdrawn',
+  removed: 'removed',
+  replaced: 'removed',
+  orphaned: 'removed',
+};
+
+type Guard = Transaction['expect'][number];
+
+/** Writes down what became of an intent. */
+export class Bookkeeper {
+  readonly #events: EventLog;
+  readonly #clock: Clock;
+  readonly #randomHex: RandomHex;
+
+  constructor(events: EventLog, clock: Clock, randomHex: RandomHex) {
+    this.#events = events;
+    this.#clock = clock;
+    this.#randomHex = randomHex;
+  }
+
+  /**
+   * Records that `intent` took effect on `memberId`, and deletes `basis`, the record that said it
+   * might. Null if that record has changed: somebody else got there first.
+   */
+  async conclude(
+    session: Session,
+    cluster: Observation,
+    intent: Intent,
+    memberId: string,
+    basis: Guard,
+  ): Promise<EventRecord | null> {
+    const effect =
+      intent.kind === 'add'
+        ? await this.#admit(session, intent, memberId)
+        : { expect: [], writes: this.#update(cluster, intent) };
+    const clears = effect.writes.some((write) => keyOf(write) === basis.key);
+    const change = {
+      expect: [basis, ...effect.expect],
+      writes: clears ? effect.writes : [...effect.writes, { delete: basis.key }],
+    };
+    const event = this.#eventFor(cluster, intent, memberId);
+    if (!(await this.#events.commit(session, change, event))) return null;
+    if (intent.kind === 'remove' && intent.wasVoter) {
+      await orFault(session.trim(REMOVED_KEYS, MAX_REMOVED_KEYS));
+    }
+    return event;
+  }
+
+  /** Closes an intent that did not take effect. One whose call may still land is remembered. */
+  async giveUp(
+    session: Session,
+    cluster: Observation,
+    intent: Intent,
+    basis: Guard,
+    mayStillLand: boolean,
+  ): Promise<void> {
+    const writes: Write[] = [{ delete: INTENT_KEY }];
+    // A late promotion needs no record: it shows in the list, like one by any other tool.
+    if (mayStillLand && intent.kind !== 'promote') {
+      const id = this.#randomHex(16);
+      writes.push(put(DOUBTS + id, { id, intent, givenUpAt: this.#clock.now() }));
+      const newestFirst = cluster.ledger.doubts.toSorted((a, b) => b.givenUpAt - a.givenUpAt);
+      writes.push(...newestFirst.slice(MAX_DOUBTS - 1).map((old) => ({ delete: DOUBTS + old.id })));
+    }
+    await session.commit({ expect: [basis], writes });
+  }
+
+  /** The use is spent with the admission, under the turn, so its count is exact on any replica. */
+  async #admit(
+    session: Session,
+    { draft, grant }: AddIntent,
+    memberId: string,
+  ): Promise<Transaction> {
+    // A replica that finishes another's add starts the learner's time afresh.
+    const expiresAt = Math.max(draft.expiresAt, this.#clock.now() + draft.ttlMs / 2);
+    const admission = put(ADMISSIONS + draft.keyId, { ...draft, memberId, expiresAt });
+    const { record, guard } = await readToken(session, grant.id);
+    if (!record && grant.uses === null && !(await this.#hasRoomForToken(session))) {
+      return { expect: [], writes: [admission] };
+    }
+    const spent = spend(record ?? newRecord(grant), grant, draft.keyId);
+    return { expect: [guard], writes: [admission, put(TOKENS + grant.id, spent)] };
+  }
+
+  async #hasRoomForToken(session: Session): Promise<boolean> {
+    try {
+      await makeRoomForToken(session, this.#clock.now());
+      return true;
+    } catch (error) {
+      if (error instanceof Refusal && error.code === 'TOKEN_STORE_FULL') return false;
+      throw error;
+    }
+  }
+
+  #update(cluster: Observation, intent: Exclude<Intent, AddIntent>): Write[] {
+    if (intent.kind === 'remove') return this.#forget(cluster, intent);
+    const admission = admissionOf(cluster, intent.member.id);
+    if (!admission) return [];
+    const changes =
+      intent.kind === 'promote'
+        ? { state: 'promoted' }
+        : { address: intent.address, sans: intent.sans };
+    return [put(ADMISSIONS + admission.keyId, { ...admission, ...changes })];
+  }
+
+  #forget(cluster: Observation, { member, wasVoter, actor }: RemoveIntent): Write[] {
+    const writes: Write[] = [{ delete: SILENCES + member.id }];
+    const listed = memberById(cluster, member.id);
+    const doubt = listed && doubtBehind(cluster, listed);
+    if (doubt) writes.push({ delete: DOUBTS + doubt.id });
+    const keyId = admissionOf(cluster, member.id)?.keyId;
+    if (keyId === undefined) return writes;
+    writes.push({ delete: ADMISSIONS + keyId });
+    const removed: RemovedKey = { keyId, member, actor, removedAt: this.#clock.now() };
+    return wasVoter ? [...writes, put(REMOVED_KEYS + keyId, removed)] : writes;
+  }
+
+  #eventFor(cluster: Observation, intent: Intent, memberId: string): EventRecord {
+    const common = { time: this.#clock.now(), actor: intent.actor, reason: intent.reason };
+    if (intent.kind === 'add') {
+      const member = { id: memberId, name: intent.draft.memberName };
+      return { ...common, type: 'admitted', member, admissionId: intent.draft.id };
+    }
+    const type =
+      intent.kind === 'remove'
+        ? REMOVAL_EVENTS[intent.cause]
+        : intent.kind === 'move'
+          ? 'moved'
+          : 'promoted';
+    const admissionId = admissionOf(cluster, memberId)?.id ?? null;
+    return { ...common, type, member: intent.member, admissionId };
+  }
+}

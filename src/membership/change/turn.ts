@@ -1,0 +1,66 @@
+import { TURN_LEASE_MS } from '../../core/limits.ts';
+import { encode } from '../../state/codec.ts';
+import { TURN_KEY } from '../../state/keys.ts';
+import { orFault, type Clock, type Etcd } from '../../state/ports.ts';
+import type { Session } from '../../state/session.ts';
+
+const POLL_INTERVAL_MS = 20;
+
+/** The right to change the membership. It is a key on a lease, so it outlives no dead holder for long. */
+export interface Turn {
+  /** Makes a transaction fail once the turn has passed to another. */
+  guard: { key: string; revision: number };
+  /** Counted from before the lease was asked for, so it errs on the short side. */
+  remainingMs(): number;
+  /** Says which member to give the turn back through, since the first may be the one that leaves. */
+  continueAt(url: string): void;
+  release(): Promise<void>;
+}
+
+export class Turns {
+  readonly #etcd: Etcd;
+  readonly #clock: Clock;
+  readonly #timeoutMs: number;
+
+  constructor(etcd: Etcd, clock: Clock, timeoutMs: number) {
+    this.#etcd = etcd;
+    this.#clock = clock;
+    this.#timeoutMs = timeoutMs;
+  }
+
+  /** Null if somebody else still has it at `giveUpAt`. */
+  async take(session: Session, giveUpAt: number): Promise<Turn | null> {
+    for (;;) {
+      // Reading first keeps a crowd of waiters from writing leases.
+      const turn = (await session.count(TURN_KEY)) === 0 ? await this.#claim(session) : null;
+      if (turn || this.#clock.now() >= giveUpAt) return turn;
+      await this.#clock.sleep(POLL_INTERVAL_MS);
+    }
+  }
+
+  async #claim(session: Session): Promise<Turn | null> {
+    const askedAt = this.#clock.now();
+    const leaseId = await this.#etcd.grantLease(session.url, TURN_LEASE_MS, this.#timeoutMs);
+    let url = session.url;
+    // A lease that cannot be revoked ends by itself.
+    const release = async (): Promise<void> => {
+      await orFault(this.#etcd.revokeLease(url, leaseId, this.#timeoutMs));
+    };
+    let revision: number | null = null;
+    try {
+      revision = await session.commit({
+        expect: [{ key: TURN_KEY, revision: 0 }],
+        writes: [{ put: TURN_KEY, value: encode({ takenAt: askedAt }), leaseId }],
+      });
+    } finally {
+      if (revision === null) await release();
+    }
+    if (revision === null) return null;
+    return {
+      guard: { key: TURN_KEY, revision },
+      remainingMs: () => askedAt + TURN_LEASE_MS - this.#clock.now(),
+      continueAt: (next) => (url = next),
+      release,
+    };
+  }
+}

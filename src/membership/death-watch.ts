@@ -1,0 +1,50 @@
+import type { Member } from '../core/cluster.ts';
+import { DEATH_PROOF_MS, SECOND_MS } from '../core/limits.ts';
+import { silenceOf } from '../core/rules/replacement.ts';
+import { put } from '../state/codec.ts';
+import { SILENCES } from '../state/keys.ts';
+import type { Context } from './context.ts';
+import type { Observation } from './observe/look.ts';
+import { staysSilent } from './observe/watch.ts';
+
+/** A record of silence is kept up this often at most, however often it is asked about. */
+const NOTE_INTERVAL_MS = 10 * SECOND_MS;
+
+/**
+ * How much longer a silent member must stay so. Longer silences than one request can witness are
+ * noted in etcd, so that every replica counts from the same moment.
+ */
+export async function silenceLeftMs(
+  cluster: Observation,
+  member: Member,
+  neededMs: number,
+  mayWrite: boolean,
+): Promise<number> {
+  if (neededMs <= DEATH_PROOF_MS) return 0;
+  const silence = silenceOf(cluster, member, neededMs);
+  const noted = cluster.ledger.silences.find(({ memberId }) => memberId === member.id);
+  const isCurrent =
+    noted?.since === silence.since && silence.lastProbedAt - noted.lastProbedAt < NOTE_INTERVAL_MS;
+  if (mayWrite && !isCurrent) {
+    const key = SILENCES + member.id;
+    await cluster.session.commit({ expect: [cluster.guard(key)], writes: [put(key, silence)] });
+  }
+  return Math.max(0, silence.since + neededMs - cluster.observedAt);
+}
+
+/** Proves members dead for one attempt, once each: the decision under the turn must be quick. */
+export class DeathWatch {
+  readonly #context: Context;
+  readonly #proofs = new Map<string, Promise<boolean>>();
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  async isDead(cluster: Observation, member: Member): Promise<boolean> {
+    if (member.alive) return false;
+    const proof = this.#proofs.get(member.id) ?? staysSilent(this.#context, cluster, member);
+    this.#proofs.set(member.id, proof);
+    return proof;
+  }
+}

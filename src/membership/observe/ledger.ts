@@ -1,0 +1,47 @@
+import type { Admission, Doubt, Hold, Intent, Ledger, Silence } from '../../core/records.ts';
+import { decode } from '../../state/codec.ts';
+import { ADMISSIONS, DOUBTS, HOLD_KEY, INTENT_KEY, LEDGER, SILENCES } from '../../state/keys.ts';
+import { EtcdFault, type Entry, type Etcd, type ListedMember } from '../../state/ports.ts';
+
+const MAX_ATTEMPTS = 4;
+
+/** The member list and the records, as they stood at one moment. */
+export interface Books {
+  members: ListedMember[];
+  entries: Entry[];
+  revision: number;
+}
+
+export function ledgerOf(entries: readonly Entry[]): Ledger {
+  const under = (prefix: string): unknown[] =>
+    entries.filter(({ key }) => key.startsWith(prefix)).map(decode);
+  return {
+    intent: (under(INTENT_KEY) as Intent[])[0] ?? null,
+    admissions: under(ADMISSIONS) as Admission[],
+    doubts: under(DOUBTS) as Doubt[],
+    silences: under(SILENCES) as Silence[],
+    hold: (under(HOLD_KEY) as Hold[])[0] ?? null,
+  };
+}
+
+const fingerprint = (entries: readonly Entry[]): string =>
+  entries.map(({ key, revision }) => `${key}@${revision}`).join();
+
+/**
+ * The linearizable read makes the member's list current. The two cannot be read in one
+ * transaction, so the records are read again: a learner added in between would otherwise look
+ * like a stranger's.
+ */
+export async function readBooks(etcd: Etcd, url: string, timeoutMs: number): Promise<Books> {
+  const query = { key: LEDGER, prefix: true };
+  let before = await etcd.range(url, query, timeoutMs);
+  for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+    const members = await etcd.listMembers(url, timeoutMs);
+    const after = await etcd.range(url, { ...query, serializable: true }, timeoutMs);
+    if (fingerprint(before.entries) === fingerprint(after.entries)) {
+      return { members, entries: after.entries, revision: after.revision };
+    }
+    before = after;
+  }
+  throw new EtcdFault('unavailable', 'the records kept changing');
+}

@@ -1,0 +1,185 @@
+/** One look at the cluster: probe everything, then read the member list and the records. */
+
+import { canonicalUrl } from '../../core/addresses.ts';
+import type { Cluster } from '../../core/cluster.ts';
+import type { ClusterKind } from '../../core/names.ts';
+import { otherCluster, unreachable } from '../../state/faults.ts';
+import { LEDGER } from '../../state/keys.ts';
+import { EtcdFault, orFault, type ListedMember } from '../../state/ports.ts';
+import { Session } from '../../state/session.ts';
+import { diagnose, ownReport } from './diagnosis.ts';
+import { ledgerOf, readBooks, type Books } from './ledger.ts';
+import { sideOf, twinsOf } from './split.ts';
+import { Survey, type Report, type SurveyDependencies } from './survey.ts';
+
+/** Under steady writes a healthy learner trails by a moment. These pauses let it reach its mark. */
+const CATCH_UP_PAUSES_MS = [0, 10, 20, 40, 80, 160];
+const CATCH_UP_TIMEOUT_MS = 200;
+
+export interface Observation extends Cluster {
+  /** Through the member that gave the list. */
+  session: Session;
+  /** For a transaction that depends on a record as this look saw it. */
+  guard(key: string): { key: string; revision: number };
+  /** The URLs that used up their deadline. */
+  silentUrls: string[];
+}
+
+/** The cluster that this replica follows, or else the one at its first endpoint that answers. */
+function homeReports(survey: Survey, { endpoints }: SurveyDependencies): Report[] {
+  const answers = [...survey.reports.values()].filter(
+    (r): r is Report => !(r instanceof EtcdFault),
+  );
+  const clusterId =
+    answers.find(({ status }) => status.clusterId === endpoints.clusterId)?.status.clusterId ??
+    answers.find(({ url }) => survey.isSeed(url))?.status.clusterId;
+  // The longest list first, since a twin is the smaller side; then whoever is furthest ahead.
+  const rank = ({ members, status }: Report): number[] => [
+    members?.length ?? 0,
+    Number(status.leaderId === status.memberId),
+    status.appliedIndex,
+  ];
+  const byRank = (a: Report, b: Report): number =>
+    rank(b)
+      .map((value, index) => value - (rank(a)[index] ?? 0))
+      .find(Boolean) ?? 0;
+  return answers.filter(({ status }) => status.clusterId === clusterId).sort(byRank);
+}
+
+function nobodyAnswers(survey: Survey): Error {
+  const faultOf = (report: Report | EtcdFault): EtcdFault => {
+    if (report instanceof EtcdFault) return report;
+    if (report.outOfTouch?.kind === 'denied') return report.outOfTouch;
+    if (!report.status.isLearner) return otherCluster(report.status.clusterId);
+    return new EtcdFault('not-for-learner', 'it is a learner, which lists no members');
+  };
+  return unreachable(
+    survey.seeds,
+    new Map([...survey.reports].map(([url, r]) => [url, faultOf(r)])),
+  );
+}
+
+interface Source {
+  report: Report;
+  books: Books;
+  hasQuorum: boolean;
+}
+
+async function findSource(
+  survey: Survey,
+  reports: Report[],
+  { etcd, endpoints, timeoutMs }: SurveyDependencies,
+): Promise<Source> {
+  for (const report of reports.filter(({ outOfTouch }) => !outOfTouch)) {
+    const books = await orFault(readBooks(etcd, report.url, timeoutMs));
+    if (!(books instanceof EtcdFault)) {
+      return { report: { ...report, members: books.members }, books, hasQuorum: true };
+    }
+    if (books.kind === 'timeout') break;
+  }
+  const [report] = reports;
+  const members = report?.members ?? [...endpoints.members];
+  const isDenied = reports.some(({ outOfTouch }) => outOfTouch?.kind === 'denied');
+  if (!report || members.length === 0 || isDenied) throw nobodyAnswers(survey);
+  // Without quorum the records only put names to members, so the look goes on without them.
+  const query = { key: LEDGER, prefix: true, serializable: true };
+  const copy = await orFault(etcd.range(report.url, query, CATCH_UP_TIMEOUT_MS));
+  const records = copy instanceof EtcdFault ? { entries: [], revision: 0 } : copy;
+  return { report, books: { ...records, members }, hasQuorum: false };
+}
+
+/** Asks again where a member is a moment behind: a learner's log, or a new voter's role. */
+async function letCatchUp(
+  survey: Survey,
+  listed: ListedMember,
+  leader: Report,
+  { clock }: SurveyDependencies,
+  until: number,
+): Promise<void> {
+  for (const pauseMs of CATCH_UP_PAUSES_MS) {
+    const report = ownReport(listed, survey, leader.status.clusterId);
+    const isBehind = listed.isLearner
+      ? report && report.status.appliedIndex < leader.status.commitIndex
+      : report?.status.isLearner;
+    if (!report || !isBehind || (pauseMs > 0 && clock.now() + pauseMs > until)) return;
+    if (pauseMs > 0) await clock.sleep(pauseMs);
+    await survey.probeAgain(report.url, CATCH_UP_TIMEOUT_MS);
+  }
+}
+
+export async function look(
+  dependencies: SurveyDependencies,
+  kind: ClusterKind,
+  knownSilent: ReadonlySet<string>,
+): Promise<Observation> {
+  const { etcd, clock, endpoints, timeoutMs } = dependencies;
+  const observedAt = clock.now();
+  const survey = new Survey(dependencies, knownSilent);
+  await survey.run();
+
+  const reports = homeReports(survey, dependencies);
+  const { report: source, books, hasQuorum } = await findSource(survey, reports, dependencies);
+  const { clusterId } = source.status;
+  const [twins] = await Promise.all([
+    hasQuorum
+      ? twinsOf(
+          etcd,
+          source,
+          reports.filter(({ url }) => url !== source.url),
+        )
+      : [],
+    survey.cover(books.members, clusterId),
+  ]);
+
+  const ours = reports.filter((report) => !twins.includes(report));
+  const leader = ours.find(
+    ({ status, outOfTouch }) => status.leaderId === status.memberId && !outOfTouch,
+  );
+  if (leader) {
+    const until = observedAt + timeoutMs;
+    await Promise.all(books.members.map((m) => letCatchUp(survey, m, leader, dependencies, until)));
+  }
+
+  const ledger = ledgerOf(books.entries);
+  const leaderId = hasQuorum ? (leader?.status.memberId ?? source.status.leaderId) : null;
+  const commitIndex = leader?.status.commitIndex ?? null;
+  const context = { probes: survey, clusterId, kind, leaderId, commitIndex, ...ledger };
+  const members = books.members.map((listed) => diagnose(listed, context));
+
+  const rivals = [...twins, ...foreignSeeds(survey, clusterId)];
+  const memberUrls = books.members.flatMap(({ clientUrls }) => clientUrls.map(canonicalUrl));
+  // A URL that still answers for this cluster stays, even unlisted: the list may be a twin's.
+  endpoints.follow(clusterId, books.members, [...memberUrls, ...reports.map(({ url }) => url)]);
+  if (hasQuorum) endpoints.preferred = source.url;
+
+  const leadsToMember = (url: string): boolean =>
+    memberUrls.includes(url) || ours.some((report) => report.url === url);
+  const alarms = ours.flatMap(({ status, outOfTouch }) => (outOfTouch ? [] : status.alarms));
+  return {
+    id: clusterId,
+    kind,
+    observedAt,
+    hasQuorum,
+    leaderId,
+    revision: books.revision,
+    members,
+    alarms: [...new Map(alarms.map((a) => [`${a.memberId} ${a.type}`, a])).values()],
+    sides: rivals.length > 0 ? [source, ...rivals].map(sideOf) : [],
+    staleEndpoints: survey.seeds
+      .filter(({ urls }) => !urls.some(leadsToMember))
+      .map((s) => s.endpoint),
+    ledger,
+    session: new Session(etcd, source.url),
+    guard: (key) => ({ key, revision: books.entries.find((e) => e.key === key)?.revision ?? 0 }),
+    silentUrls: survey.silentUrls(),
+  };
+}
+
+/** At a URL that the gate only learned, another cluster is one foreign member and no split. */
+const foreignSeeds = (survey: Survey, clusterId: string): Report[] =>
+  [...survey.reports.values()].filter(
+    (report): report is Report =>
+      !(report instanceof EtcdFault) &&
+      report.status.clusterId !== clusterId &&
+      survey.isSeed(report.url),
+  );

@@ -1,0 +1,68 @@
+import type { Policy } from '../../core/policy.ts';
+import type { Endpoints } from '../../state/endpoints.ts';
+import type { Clock, Etcd } from '../../state/ports.ts';
+import { SharedRead } from '../../state/shared-read.ts';
+import { look, type Observation } from './look.ts';
+import type { SurveyDependencies } from './survey.ts';
+
+/** However many requests come, looks begin at this pace, after a short burst. */
+const LOOK_INTERVAL_MS = 50;
+const LOOK_BURST = 4;
+
+/** Decides when the cluster is looked at, and who shares a look. */
+export class Observer {
+  readonly #dependencies: SurveyDependencies;
+  readonly #policy: Policy;
+  readonly #shared: SharedRead<Observation>;
+  #next: Promise<Observation> | null = null;
+  #budgetSpentUntil = 0;
+
+  constructor(etcd: Etcd, clock: Clock, endpoints: Endpoints, policy: Policy) {
+    this.#dependencies = { etcd, clock, endpoints, timeoutMs: policy.probeTimeoutMs };
+    this.#policy = policy;
+    this.#shared = new SharedRead(clock, 2 * policy.probeTimeoutMs, () => this.fresh());
+  }
+
+  /** For reads: may have begun a moment before the call. */
+  recent(): Promise<Observation> {
+    return this.#shared.get();
+  }
+
+  /** For decisions: begins after the call, though callers that come together share it. */
+  fresh(): Promise<Observation> {
+    if (this.#next) return this.#next;
+    const { clock } = this.#dependencies;
+    const now = clock.now();
+    const burstMs = LOOK_BURST * LOOK_INTERVAL_MS;
+    // The upper bound matters when the host's clock is set back.
+    const spentUntil = Math.min(
+      Math.max(this.#budgetSpentUntil, now),
+      now + burstMs + LOOK_INTERVAL_MS,
+    );
+    this.#budgetSpentUntil = spentUntil + LOOK_INTERVAL_MS;
+    const delayMs = spentUntil - burstMs - now;
+    if (delayMs <= 0) return this.#look([]);
+    this.#next = clock.sleep(delayMs).then(() => {
+      this.#next = null;
+      return this.#look([]);
+    });
+    return this.#next;
+  }
+
+  /**
+   * For a request's later looks. Whoever kept its first one waiting is not waited for in full
+   * again, so one silent member costs one probe timeout in all (safety rule 9).
+   */
+  again(previous: Observation): Promise<Observation> {
+    return this.#look(previous.silentUrls);
+  }
+
+  /** The membership has changed, so the shared look is out of date. */
+  forget(): void {
+    this.#shared.forget();
+  }
+
+  #look(knownSilent: readonly string[]): Promise<Observation> {
+    return look(this.#dependencies, this.#policy.kind, new Set(knownSilent));
+  }
+}

@@ -1,0 +1,61 @@
+/** Probes of one member over time. */
+
+import { canonicalUrl } from '../../core/addresses.ts';
+import type { Cluster, Member } from '../../core/cluster.ts';
+import { DEATH_PROOF_MS } from '../../core/limits.ts';
+import { EtcdFault, orFault, type Clock, type Etcd } from '../../state/ports.ts';
+
+const DEATH_PROBE_INTERVAL_MS = 200;
+const START_PROBE_INTERVAL_MS = 15;
+
+interface Dependencies {
+  etcd: Etcd;
+  clock: Clock;
+}
+
+async function showsLife(
+  etcd: Etcd,
+  clusterId: string,
+  member: Member,
+  timeoutMs: number,
+): Promise<boolean> {
+  const [statuses, peers] = await Promise.all([
+    Promise.all(member.clientUrls.map((url) => orFault(etcd.status(canonicalUrl(url), timeoutMs)))),
+    Promise.all(
+      member.peerUrls.map((url) => orFault(etcd.probePeer(canonicalUrl(url), timeoutMs))),
+    ),
+  ]);
+  const answers = statuses.flatMap((status) => (status instanceof EtcdFault ? [] : status));
+  // A peer port names only its cluster, so the client port's word about who is there comes first.
+  if (answers.length > 0)
+    return answers.some((s) => s.clusterId === clusterId && s.memberId === member.id);
+  return peers.some((peer) => !(peer instanceof EtcdFault) && peer.clusterId === clusterId);
+}
+
+/** Whether a member that this look found silent stays so until the look is 2 s old. */
+export async function staysSilent(
+  { etcd, clock }: Dependencies,
+  cluster: Cluster,
+  member: Member,
+): Promise<boolean> {
+  const until = cluster.observedAt + DEATH_PROOF_MS;
+  do {
+    const timeoutMs = Math.max(until - clock.now(), DEATH_PROBE_INTERVAL_MS);
+    if (await showsLife(etcd, cluster.id, member, timeoutMs)) return false;
+    await clock.sleep(Math.max(0, Math.min(DEATH_PROBE_INTERVAL_MS, until - clock.now())));
+  } while (clock.now() < until);
+  return true;
+}
+
+/** Returns as soon as `clientUrl` answers, which costs far less than a look at everyone. */
+export async function awaitAnswer(
+  { etcd, clock }: Dependencies,
+  clientUrl: string,
+  maxMs: number,
+): Promise<void> {
+  const startedAt = clock.now();
+  for (let elapsedMs = 0; elapsedMs < maxMs; elapsedMs = clock.now() - startedAt) {
+    if (!((await orFault(etcd.status(clientUrl, maxMs - elapsedMs))) instanceof EtcdFault)) return;
+    await clock.sleep(START_PROBE_INTERVAL_MS + elapsedMs / 8);
+  }
+}

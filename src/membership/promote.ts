@@ -1,0 +1,62 @@
+import { refOf, type Cluster, type Member } from '../core/cluster.ts';
+import { refuseIfAny } from '../core/findings.ts';
+import { actorOf, type PromotionGrant } from '../core/grants.ts';
+import { clientUrlOf } from '../core/ownership.ts';
+import { knowledgeBlockers } from '../core/rules/health.ts';
+import { promotionCauses } from '../core/rules/promotion.ts';
+import { dueChore, hasOutlived } from '../core/rules/upkeep.ts';
+import { quorumWarnings, type Warning } from '../core/rules/warnings.ts';
+import type { Decision } from './change/changes.ts';
+import type { Context } from './context.ts';
+import type { Observation } from './observe/look.ts';
+import { awaitAnswer } from './observe/watch.ts';
+import { keepAlive, refuseGone, standingById } from './standing.ts';
+import type { Patience } from './waiting-room.ts';
+
+export interface Promotion {
+  member: Member;
+  warnings: Warning[];
+}
+
+function asVoter(cluster: Cluster, learner: Member): Promotion {
+  const member: Member = { ...learner, role: 'voter' };
+  const members = cluster.members.map((other) => (other.id === member.id ? member : other));
+  return { member, warnings: quorumWarnings({ ...cluster, members }) };
+}
+
+/** The promotion callback. It makes a voter of a learner that is fit to be one, and of no other. */
+export function promote(
+  context: Context,
+  grant: PromotionGrant,
+  patience: Patience,
+): Promise<Promotion> {
+  let silentUrl: string | null = null;
+
+  async function decide(cluster: Observation): Promise<Decision<Promotion>> {
+    silentUrl = null;
+    const found = standingById(cluster, grant.admissionId);
+    if (!found || found.member.role === 'voter') refuseIfAny(knowledgeBlockers(cluster));
+    if (!found) return refuseGone(context, cluster, grant.admissionId, grant.keyId);
+    if (found.member.role === 'voter') return { answer: asVoter(cluster, found.member) };
+
+    const { admission, member } = await keepAlive(context, cluster, found);
+    const causes = promotionCauses(cluster, member);
+    // Calling cannot keep an admission past its greatest age.
+    const chore = causes.length > 0 && hasOutlived(admission, cluster) && dueChore(cluster);
+    if (chore) return { intent: chore };
+    if (member.answeredAt === null && member.state !== 'foreign')
+      silentUrl = clientUrlOf(admission);
+    refuseIfAny(causes);
+    const reason = 'It had caught up, and its owner asked.';
+    return {
+      intent: { kind: 'promote', member: refOf(member), actor: actorOf(grant), reason },
+      answerWith: () => asVoter(cluster, member),
+    };
+  }
+
+  return context.waitingRoom.retry(
+    patience,
+    () => context.changes.run({ grant, decide }),
+    (maxMs) => (silentUrl === null ? undefined : awaitAnswer(context, silentUrl, maxMs)),
+  );
+}

@@ -1,0 +1,74 @@
+import { describeTrouble, refOf, type Cluster, type Member } from '../core/cluster.ts';
+import { refuseIfAny } from '../core/findings.ts';
+import { actorOf, type Grant } from '../core/grants.ts';
+import { quorumOf, without, type Quorum } from '../core/quorum.ts';
+import { changeBlockers, knowledgeBlockers } from '../core/rules/health.ts';
+import { removalCauses } from '../core/rules/removal.ts';
+import { quorumWarnings, type Warning } from '../core/rules/warnings.ts';
+import { checkToken, type Decision } from './change/changes.ts';
+import type { Context } from './context.ts';
+import { findMember, noSuchMember } from './selection.ts';
+import type { Patience } from './waiting-room.ts';
+
+export interface RemovalCall {
+  memberId: string;
+  force: boolean;
+  dryRun: boolean;
+  grant: Grant;
+  patience: Patience;
+}
+
+export interface Removal {
+  removed: Member;
+  quorum: Quorum;
+  warnings: Warning[];
+}
+
+function preview(cluster: Cluster, { memberId, force }: RemovalCall): Removal {
+  const member = findMember(cluster, memberId);
+  if (!member) {
+    refuseIfAny(knowledgeBlockers(cluster));
+    throw noSuchMember(cluster, memberId);
+  }
+  refuseIfAny([...changeBlockers(cluster), ...removalCauses(cluster, member, force)]);
+  const after = without(cluster, [member]);
+  return { removed: member, quorum: quorumOf(after), warnings: quorumWarnings(after) };
+}
+
+function reasonFor({ role, state, trouble }: Member): string {
+  if (trouble) return `An operator removed this ${role}, which ${describeTrouble(trouble)}.`;
+  return `An operator removed this ${state} ${role}.`;
+}
+
+/** Removes a member at an operator's word, unless that would cost the quorum. */
+export function removeMember(context: Context, call: RemovalCall): Promise<Removal> {
+  const { grant, force } = call;
+  let sent: Removal | null = null;
+
+  function decide(cluster: Cluster): Decision<Removal> {
+    // The call got no clear answer, but the member has gone.
+    if (sent && cluster.hasQuorum && !findMember(cluster, call.memberId)) return { answer: sent };
+    const removal = preview(cluster, call);
+    const member = removal.removed;
+    sent = removal;
+    return {
+      intent: {
+        kind: 'remove',
+        member: refOf(member),
+        cause: 'removed',
+        wasVoter: member.role === 'voter',
+        force,
+        actor: actorOf(grant),
+        reason: reasonFor(member),
+      },
+      answerWith: () => removal,
+    };
+  }
+
+  return context.waitingRoom.retry(call.patience, async () => {
+    if (!call.dryRun) return context.changes.run({ grant, decide });
+    const cluster = await context.observer.fresh();
+    await checkToken(cluster, grant);
+    return preview(cluster, call);
+  });
+}

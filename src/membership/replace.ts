@@ -1,0 +1,67 @@
+import { refOf, type Member } from '../core/cluster.ts';
+import { Refusal, refuseIfAny } from '../core/findings.ts';
+import { actorOf, type AccessGrant } from '../core/grants.ts';
+import type { Joiner } from '../core/joiner.ts';
+import type { RemoveIntent } from '../core/records.ts';
+import { holdersOf } from '../core/rules/claims.ts';
+import { memberAlive } from '../core/rules/removal.ts';
+import { replacementCauses, replacePending, silenceNeededMs } from '../core/rules/replacement.ts';
+import type { Context } from './context.ts';
+import { silenceLeftMs, type DeathWatch } from './death-watch.ts';
+import type { Observation } from './observe/look.ts';
+
+export interface Replacement {
+  joiner: Joiner;
+  grant: AccessGrant;
+  watch: DeathWatch;
+  dryRun: boolean;
+}
+
+/** The members to remove for a joiner. Refuses unless all are dead and the join would then pass. */
+export async function deadHolders(
+  { policy }: Context,
+  cluster: Observation,
+  { joiner, grant, watch, dryRun }: Replacement,
+): Promise<Member[]> {
+  const holders = joiner.replace ? holdersOf(cluster, joiner) : [];
+  if (holders.length === 0) return [];
+  const causes = replacementCauses(cluster, joiner, grant, policy);
+
+  const mayWrite = !dryRun && cluster.hasQuorum && cluster.alarms.length === 0;
+  let longestMs = 0;
+  for (const holder of holders.filter(({ alive }) => !alive)) {
+    const leftMs = await silenceLeftMs(
+      cluster,
+      holder,
+      silenceNeededMs(holder, joiner, policy),
+      mayWrite,
+    );
+    if (leftMs > 0) causes.push(replacePending(holder, leftMs));
+    longestMs = Math.max(longestMs, leftMs);
+  }
+  if (causes.length > 0) {
+    const refusal = new Refusal(...causes);
+    if (longestMs > 0) refusal.retryAfterMs = longestMs;
+    throw refusal;
+  }
+
+  const dead = await Promise.all(holders.map((holder) => watch.isDead(cluster, holder)));
+  const remedy = 'It answered again while the gate was watching. Only a dead member is replaced.';
+  refuseIfAny(
+    holders.filter((_, index) => !dead[index]).map((holder) => memberAlive(holder, remedy)),
+  );
+  return holders;
+}
+
+export const replacementIntent = (
+  holder: Member,
+  { joiner, grant }: Replacement,
+): RemoveIntent => ({
+  kind: 'remove',
+  member: refOf(holder),
+  cause: 'replaced',
+  wasVoter: holder.role === 'voter',
+  force: false,
+  actor: actorOf(grant),
+  reason: `It was dead, and was replaced by ${joiner.name} at ${joiner.address}.`,
+});

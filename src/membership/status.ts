@@ -1,0 +1,24 @@
+import { refuseIfAny } from '../core/findings.ts';
+import type { Grant } from '../core/grants.ts';
+import { knowledgeBlockers } from '../core/rules/health.ts';
+import type { Context } from './context.ts';
+import type { Standing } from './papers.ts';
+import { keepAlive, refuseGone, standingById } from './standing.ts';
+
+/** How an admission stands. Its owner's asking counts as a sign of life; a viewer's does not. */
+export async function joinStatus(
+  context: Context,
+  admissionId: string,
+  grant: Grant,
+): Promise<Standing> {
+  const keyId = grant.role === 'promotion' ? grant.keyId : null;
+  const shared = keyId === null && standingById(await context.observer.recent(), admissionId);
+  if (shared) return shared;
+
+  // "Gone" makes a node give up, so it never rests on a look from before the request.
+  const cluster = await context.observer.fresh();
+  const standing = standingById(cluster, admissionId);
+  if (standing) return keyId === null ? standing : keepAlive(context, cluster, standing);
+  refuseIfAny(knowledgeBlockers(cluster));
+  return refuseGone(context, cluster, admissionId, keyId);
+}

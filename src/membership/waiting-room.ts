@@ -1,0 +1,75 @@
+import { Refusal } from '../core/findings.ts';
+import { MAX_WAIT_MS, MAX_WAITERS } from '../core/limits.ts';
+import type { Clock } from '../state/ports.ts';
+
+const RETRY_MS = 100;
+const MAX_PAUSE_MS = 500;
+/** A crowd retries more slowly, so that its size does not show in etcd's load. */
+const PAUSE_PER_WAITER_MS = 4;
+
+/** From `Prefer: wait`. */
+export interface Patience {
+  waitMs: number;
+  /** Aborts when the caller has gone, or the replica is draining. */
+  signal?: AbortSignal;
+}
+
+export const NO_PATIENCE: Patience = { waitMs: 0 };
+
+/** Holds requests through retryable refusals. A waiter holds nothing, so it blocks no repair. */
+export class WaitingRoom {
+  readonly #clock: Clock;
+  #waiters = 0;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  get size(): number {
+    return this.#waiters;
+  }
+
+  /** `wakeOn` may replace the pause with something that ends as soon as the cause does. */
+  async retry<T>(
+    { waitMs, signal }: Patience,
+    attempt: () => Promise<T>,
+    wakeOn?: (maxMs: number) => Promise<void> | undefined,
+  ): Promise<T> {
+    if (waitMs <= 0) return attempt();
+    const until = this.#clock.now() + Math.min(waitMs, MAX_WAIT_MS);
+    let isWaiting = false;
+    try {
+      for (;;) {
+        try {
+          return await attempt();
+        } catch (error) {
+          const leftMs = until - this.#clock.now();
+          if (!(error instanceof Refusal && error.retryable) || leftMs <= 0) throw error;
+          isWaiting ||= this.#enter();
+          const pauseMs = Math.max(
+            Math.min(error.retryAfterMs ?? RETRY_MS, MAX_PAUSE_MS),
+            this.#waiters * PAUSE_PER_WAITER_MS,
+          );
+          await (wakeOn?.(Math.min(MAX_PAUSE_MS, leftMs)) ??
+            this.#clock.sleep(Math.min(pauseMs, leftMs), signal));
+          // A last attempt at the deadline could take a whole probe timeout beyond it.
+          if (signal?.aborted || this.#clock.now() >= until) throw error;
+        }
+      }
+    } finally {
+      if (isWaiting) this.#waiters--;
+    }
+  }
+
+  #enter(): true {
+    if (this.#waiters >= MAX_WAITERS) {
+      throw new Refusal({
+        code: 'RATE_LIMITED',
+        message: `${MAX_WAITERS} requests are already waiting on this replica.`,
+        remedy: 'Try again in a moment, or ask without Prefer: wait.',
+      });
+    }
+    this.#waiters++;
+    return true;
+  }
+}
