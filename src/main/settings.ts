@@ -14,8 +14,8 @@ import {
   variableOf,
   type LogLevel,
   type SettingKey,
-} from './setting-table.ts';
-import { port } from './setting-values.ts';
+} from '../core/setting-table.ts';
+import { port } from '../core/setting-values.ts';
 
 const DEFAULT_PORT = 9345;
 const RANCHER_TIMINGS = { 'heartbeat-interval': 500, 'election-timeout': 5000 };

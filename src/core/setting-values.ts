@@ -1,10 +1,10 @@
 /** Readers for a setting's value, which is text from a flag or variable, or any YAML value. */
 
 import { isIP } from 'node:net';
-import { canonicalIp, parseEndpoint } from '../core/addresses.ts';
-import { formatDuration, parseDuration } from '../core/durations.ts';
-import { InvalidValue, quoted } from '../core/input.ts';
-import { parseNodeName } from '../core/names.ts';
+import { canonicalIp, parseEndpoint } from './addresses.ts';
+import { formatDuration, parseDuration } from './durations.ts';
+import { InvalidValue, quoted } from './input.ts';
+import { parseNodeName } from './names.ts';
 
 export type Reader<T> = (value: unknown) => T;
 

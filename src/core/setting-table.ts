@@ -1,6 +1,6 @@
-import { parseCidr, parseEndpoint } from '../core/addresses.ts';
-import { DAY_MS, MAX_ADMISSION_AGE_MS, MIN_ADMISSION_TTL_MS, SECOND_MS } from '../core/limits.ts';
-import { parseSan } from '../core/names.ts';
+import { parseCidr, parseEndpoint } from './addresses.ts';
+import { DAY_MS, MAX_ADMISSION_AGE_MS, MIN_ADMISSION_TTL_MS, SECOND_MS } from './limits.ts';
+import { parseSan } from './names.ts';
 import {
   commonName,
   duration,
