@@ -1,0 +1,171 @@
+import type { EventList, Reconciliation } from '../contract/events.ts';
+import type {
+  Admissible,
+  Admission,
+  JoinRequest,
+  JoinStatus,
+  Promoted,
+  RenewRequest,
+} from '../contract/join.ts';
+import type { Member, MemberList, Removal } from '../contract/members.ts';
+import type { Problem } from '../contract/problem.ts';
+import type { MintedToken, TokenList, TokenRequest } from '../contract/tokens.ts';
+import { SECOND_MS } from '../core/limits.ts';
+import { GateRefusal, GateUnreachable } from './errors.ts';
+import type { GateRequest, GateResponse, Transport } from './transport.ts';
+
+const READ_TIMEOUT_MS = 10 * SECOND_MS;
+/** A change may have to prove a member dead, and finish what another replica left open. */
+const CHANGE_TIMEOUT_MS = 20 * SECOND_MS;
+
+export interface CallOptions {
+  signal?: AbortSignal;
+  /** For each server, on top of `waitSeconds`. */
+  timeoutMs?: number;
+}
+
+export interface WaitOptions extends CallOptions {
+  /** Lets the gate hold the request through retryable refusals, for up to 25. */
+  waitSeconds?: number;
+}
+
+type Query = Record<string, string | number | boolean | undefined>;
+
+export const isProblem = ({ headers }: GateResponse): boolean =>
+  String(headers['content-type']).startsWith('application/problem+json');
+
+function withQuery(path: string, query: Query): string {
+  const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== false);
+  const pairs = given.map(([key, value]) => `${key}=${encodeURIComponent(String(value))}`);
+  return pairs.length > 0 ? `${path}?${pairs.join('&')}` : path;
+}
+
+const item = (collection: string, id: string): string =>
+  `/v1/${collection}/${encodeURIComponent(id)}`;
+
+function parseObject(text: string): object | null {
+  try {
+    const value: unknown = JSON.parse(text);
+    return typeof value === 'object' ? value : null;
+  } catch {
+    return null;
+  }
+}
+
+function resultOf(response: GateResponse): unknown {
+  if (response.status === 204) return undefined;
+  const body = parseObject(response.body);
+  if (body && response.status < 300) return body;
+  if (body && isProblem(response) && 'findings' in body && Array.isArray(body.findings)) {
+    const retryAfterMs = Number(response.headers['retry-after']) * SECOND_MS;
+    throw new GateRefusal(body as Problem, Number.isNaN(retryAfterMs) ? undefined : retryAfterMs);
+  }
+  throw new GateUnreachable([`the server answered HTTP ${response.status}, but not as a gate`]);
+}
+
+/**
+ * The gate's API. A method makes one request, and throws GateRefusal, GateUnreachable or
+ * GateUntrusted.
+ */
+export class GateClient {
+  readonly #transport: Transport;
+  readonly #token: string;
+
+  constructor(transport: Transport, token: string) {
+    this.#transport = transport;
+    this.#token = token;
+  }
+
+  /** The same connections under another token, such as an admission's promotion token. */
+  withToken(token: string): GateClient {
+    return new GateClient(this.#transport, token);
+  }
+
+  join(request: JoinRequest, options?: WaitOptions): Promise<Admission> {
+    return this.#call('POST', '/v1/join', request, options);
+  }
+
+  /** The dry run of a join. */
+  check(request: JoinRequest, options?: WaitOptions): Promise<Admissible> {
+    return this.#call('POST', '/v1/join?dryRun=true', request, options);
+  }
+
+  joinStatus(id: string, options?: CallOptions): Promise<JoinStatus> {
+    return this.#call('GET', item('join', id), null, options);
+  }
+
+  promote(id: string, options?: WaitOptions): Promise<Promoted> {
+    return this.#call('POST', `${item('join', id)}/promote`, null, options);
+  }
+
+  renew(id: string, request: RenewRequest, options?: CallOptions): Promise<Admission> {
+    return this.#call('POST', `${item('join', id)}/renew`, request, options);
+  }
+
+  withdraw(id: string, options?: CallOptions): Promise<void> {
+    return this.#call('DELETE', item('join', id), null, options);
+  }
+
+  members(options?: CallOptions): Promise<MemberList> {
+    return this.#call('GET', '/v1/members', null, options);
+  }
+
+  member(id: string, options?: CallOptions): Promise<Member> {
+    return this.#call('GET', item('members', id), null, options);
+  }
+
+  removeMember(
+    id: string,
+    options: WaitOptions & { dryRun?: boolean; force?: boolean } = {},
+  ): Promise<Removal> {
+    const { dryRun, force } = options;
+    return this.#call('DELETE', withQuery(item('members', id), { dryRun, force }), null, options);
+  }
+
+  events(options: CallOptions & { limit?: number; before?: string } = {}): Promise<EventList> {
+    const { limit, before } = options;
+    return this.#call('GET', withQuery('/v1/events', { limit, before }), null, options);
+  }
+
+  reconcile(options?: CallOptions): Promise<Reconciliation> {
+    return this.#call('POST', '/v1/reconcile', null, options);
+  }
+
+  createToken(request: TokenRequest = {}, options?: CallOptions): Promise<MintedToken> {
+    return this.#call('POST', '/v1/tokens', request, options);
+  }
+
+  tokens(options?: CallOptions): Promise<TokenList> {
+    return this.#call('GET', '/v1/tokens', null, options);
+  }
+
+  async revokeToken(id: string, options?: CallOptions): Promise<void> {
+    await this.#call('DELETE', item('tokens', id), null, options);
+  }
+
+  close(): Promise<void> {
+    return this.#transport.close();
+  }
+
+  async #call<T>(
+    method: GateRequest['method'],
+    path: string,
+    body: object | null,
+    { signal, timeoutMs, waitSeconds = 0 }: WaitOptions = {},
+  ): Promise<T> {
+    const workMs = timeoutMs ?? (method === 'GET' ? READ_TIMEOUT_MS : CHANGE_TIMEOUT_MS);
+    const response = await this.#transport.send({
+      method,
+      path,
+      headers: {
+        authorization: `Bearer ${this.#token}`,
+        ...(body && { 'content-type': 'application/json' }),
+        ...(waitSeconds > 0 && { prefer: `wait=${waitSeconds}` }),
+      },
+      ...(body && { body: JSON.stringify(body) }),
+      timeoutMs: workMs + waitSeconds * SECOND_MS,
+      signal,
+    });
+    return resultOf(response) as T;
+  }
+}

@@ -1,0 +1,69 @@
+import { closeSync, existsSync, openSync, readdirSync, readSync } from 'node:fs';
+import { join } from 'node:path';
+
+/** Whose etcd data a folder holds. */
+export interface DataIdentity {
+  memberId: string;
+  clusterId: string;
+}
+
+const HEAD_BYTES = 256;
+const FRAME_HEADER_BYTES = 8;
+const METADATA_RECORD = 1n;
+
+/** The fields of a protobuf message that has only numbers and bytes. */
+function fieldsOf(message: Buffer): Map<number, bigint | Buffer> {
+  let offset = 0;
+  const varint = (): bigint => {
+    let value = 0n;
+    for (let shift = 0n; ; shift += 7n) {
+      const byte = message.readUInt8(offset++);
+      value |= BigInt(byte & 0x7f) << shift;
+      if (byte < 0x80) return value;
+    }
+  };
+  const fields = new Map<number, bigint | Buffer>();
+  while (offset < message.length) {
+    const tag = Number(varint());
+    const value = varint();
+    const isBytes = (tag & 7) === 2;
+    fields.set(tag >> 3, isBytes ? message.subarray(offset, (offset += Number(value))) : value);
+  }
+  return fields;
+}
+
+/** Every file of etcd's log opens with two framed records: a checksum, then the two IDs. */
+function identityIn(head: Buffer): DataIdentity | null {
+  const paddingBytes = head.readUInt8(7) & 7;
+  const second = FRAME_HEADER_BYTES + head.readUInt32LE(0) + paddingBytes;
+  const start = second + FRAME_HEADER_BYTES;
+  const record = fieldsOf(head.subarray(start, start + head.readUInt32LE(second)));
+  const payload = record.get(3);
+  if (record.get(1) !== METADATA_RECORD || !Buffer.isBuffer(payload)) return null;
+  const [member, cluster] = [1, 2].map((field) => fieldsOf(payload).get(field));
+  if (typeof member !== 'bigint' || typeof cluster !== 'bigint') return null;
+  return { memberId: member.toString(16), clusterId: cluster.toString(16) };
+}
+
+const logDir = (dataDir: string): string => join(dataDir, 'member', 'wal');
+
+/** With a log, etcd restarts as the member that it was, whatever its configuration says. */
+export const hasLog = (dataDir: string): boolean => existsSync(logDir(dataDir));
+
+/** Null if there is no log, or none that can be read. */
+export function readDataIdentity(dataDir: string): DataIdentity | null {
+  try {
+    const file = readdirSync(logDir(dataDir)).find((name) => name.endsWith('.wal'));
+    if (file === undefined) return null;
+    const head = Buffer.alloc(HEAD_BYTES);
+    const descriptor = openSync(join(logDir(dataDir), file), 'r');
+    try {
+      readSync(descriptor, head);
+    } finally {
+      closeSync(descriptor);
+    }
+    return identityIn(head);
+  } catch {
+    return null;
+  }
+}

@@ -1,0 +1,139 @@
+import { spawn } from 'node:child_process';
+import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { shellWord } from '../core/input.ts';
+import { Failure } from './failure.ts';
+import type { NodeFolder } from './node-folder.ts';
+import type { Listener } from './node-record.ts';
+import { isListening, ownEtcdRuns, requireFreePorts } from './ports.ts';
+import type { Progress } from './progress.ts';
+
+const TAIL_BYTES = 16 * 1024;
+const TAIL_LINES = 12;
+const TAIL_COLUMNS = 400;
+const STOP_TIMEOUT_MS = 3000;
+const LOOK_AGAIN_MS = 20;
+const APPEND = constants.O_WRONLY | constants.O_CREAT | constants.O_APPEND | constants.O_NOFOLLOW;
+const TOKEN = /^K10[0-9a-f]*::/;
+
+/** A token may sit in any variable: people write `--token "$TOKEN"`. */
+function environmentWithout(secret: string | null): NodeJS.ProcessEnv {
+  const isToken = (name: string, value: string): boolean =>
+    name.startsWith('JOINGATE_TOKEN') ||
+    TOKEN.test(value.trim()) ||
+    (secret !== null && value.includes(secret));
+  return Object.fromEntries(
+    Object.entries(process.env).filter(([name, value = '']) => !isToken(name, value)),
+  );
+}
+
+export interface StartOptions {
+  /** A shell command. Without one, the user is told what to run. */
+  command: string | null;
+  /** The token's credential, which the command must not inherit. */
+  secret: string | null;
+}
+
+/** A node's etcd, as far as a command can see it: through its start command and its ports. */
+export class EtcdProcess {
+  readonly #folder: NodeFolder;
+  readonly #listener: Listener;
+  readonly #failure = new AbortController();
+  /** The start command's process group, for as long as it is known to be ours. */
+  #group: number | undefined;
+  #logOffset: number | null = null;
+  /** Aborts, with a Failure as its reason, if the start command fails. */
+  readonly failed = this.#failure.signal;
+  status: 'started' | 'already-running' | 'not-started' = 'not-started';
+
+  constructor(folder: NodeFolder, listener: Listener) {
+    this.#folder = folder;
+    this.#listener = listener;
+  }
+
+  /** Call before `start`: throws unless the ports are free, or held by this node's own etcd. */
+  async claimPorts(): Promise<void> {
+    if (await ownEtcdRuns(this.#folder, this.#listener)) this.status = 'already-running';
+    else await requireFreePorts(this.#listener);
+  }
+
+  start({ command, secret }: StartOptions, progress: Progress): void {
+    const { configPath, logPath } = this.#folder;
+    if (this.status === 'already-running') return progress.note('etcd is already running.');
+    if (command === null) {
+      return progress.note('Start etcd now:', `    etcd --config-file ${shellWord(configPath)}`);
+    }
+    const log = openSync(logPath, APPEND, 0o600);
+    this.#logOffset = fstatSync(log).size;
+    // In a session of its own, it outlives this command and never sees the terminal's Ctrl-C.
+    const child = spawn(command, {
+      shell: true,
+      detached: true,
+      stdio: ['ignore', log, log],
+      env: { ...environmentWithout(secret), JOINGATE_ETCD_CONFIG: configPath },
+    });
+    closeSync(log);
+    child.unref();
+    child.once('error', (error) => this.#fail(`could not be run: ${error.message}`));
+    child.once('exit', (code, signal) => {
+      if (!this.#signalGroup(0)) this.#group = undefined;
+      if (code !== 0) this.#fail(signal ? `was ended by ${signal}` : `exited with ${String(code)}`);
+    });
+    this.#group = child.pid;
+    this.status = 'started';
+    progress.note(`Started etcd; its output goes to ${logPath}.`);
+  }
+
+  /** Resolves to whether etcd listens, once it does, the start fails or the signal aborts. */
+  async listens(signal: AbortSignal): Promise<boolean> {
+    while (!(await isListening(this.#listener))) {
+      if (signal.aborted || this.failed.aborted) return false;
+      await sleep(LOOK_AGAIN_MS);
+    }
+    return true;
+  }
+
+  /** Ends what the start command left running. False if etcd runs on, as under a service manager. */
+  async stop(): Promise<boolean> {
+    if (this.#signalGroup('SIGTERM')) {
+      const giveUpAt = performance.now() + STOP_TIMEOUT_MS;
+      while (this.#signalGroup(0) && performance.now() < giveUpAt) await sleep(LOOK_AGAIN_MS);
+      if (this.#signalGroup('SIGKILL')) await sleep(LOOK_AGAIN_MS);
+    }
+    this.#group = undefined;
+    return !(await isListening(this.#listener));
+  }
+
+  /** The end of what the start command has written in this run, ready to be shown. */
+  logTail(): string[] {
+    if (this.#logOffset === null) return [];
+    const { logPath } = this.#folder;
+    const tail = Buffer.alloc(TAIL_BYTES);
+    let length: number;
+    try {
+      const log = openSync(logPath, 'r');
+      const from = Math.max(this.#logOffset, fstatSync(log).size - TAIL_BYTES);
+      length = readSync(log, tail, 0, TAIL_BYTES, from);
+      closeSync(log);
+    } catch {
+      return [];
+    }
+    const lines = tail.toString('utf8', 0, length).split(/\r?\n/).filter(Boolean);
+    const shown = lines
+      .slice(-TAIL_LINES)
+      .map((text) => `    ${text.replaceAll('\t', '  ').slice(0, TAIL_COLUMNS)}`);
+    return shown.length > 0 ? [`The end of ${logPath}:`, ...shown] : [];
+  }
+
+  #fail(how: string): void {
+    this.#failure.abort(new Failure('local', `The start command ${how}.`));
+  }
+
+  #signalGroup(signal: NodeJS.Signals | 0): boolean {
+    try {
+      return this.#group !== undefined && process.kill(-this.#group, signal);
+    } catch {
+      return false;
+    }
+  }
+}

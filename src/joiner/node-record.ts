@@ -1,0 +1,116 @@
+import type { Trust } from '../client/replica.ts';
+import type { Admission, JoinRequest, Promotion } from '../contract/join.ts';
+import type { EtcdConfig } from '../core/etcd-config.ts';
+import { Failure } from './failure.ts';
+
+const FORMAT_VERSION = 1;
+const STATES = ['founding', 'admitted', 'promoted', 'withdrawn'] as const;
+
+/** Where a node's etcd listens. */
+export interface Listener {
+  listenAddress: string;
+  peerPort: number;
+  clientPort: number;
+}
+
+/** What a node asks to be. */
+export interface NodeIdentity extends Listener {
+  name: string;
+  address: string;
+  /** More names for its certificates. */
+  sans: string[];
+}
+
+/** How to reach the gate again, so that a renewal needs no flags. */
+export interface GateContact extends Trust {
+  servers: string[];
+}
+
+export interface Membership {
+  /** The admission's ID. */
+  id: string;
+  clusterId: string;
+  memberId: string;
+  promotion: Promotion;
+}
+
+interface RecordBase {
+  node: NodeIdentity;
+  gate: GateContact;
+  etcdConfig: EtcdConfig;
+}
+
+export interface FoundingRecord extends RecordBase {
+  state: 'founding';
+}
+
+export interface MemberRecord extends RecordBase, Membership {
+  /** `admitted` may vote already: the answer to a promotion can be lost. */
+  state: 'admitted' | 'promoted' | 'withdrawn';
+}
+
+/** What `admission.json` holds. */
+export type NodeRecord = FoundingRecord | MemberRecord;
+
+export const memberNameOf = ({ etcdConfig }: NodeRecord): string => String(etcdConfig.name);
+
+export const isWildcard = (address: string): boolean => address === '0.0.0.0' || address === '::';
+
+/** Peers check the address that a member dials from, which is the one it listens on. */
+export const sansOf = ({ address, listenAddress, sans }: NodeIdentity): string[] =>
+  listenAddress === address || isWildcard(listenAddress)
+    ? sans
+    : [...new Set([...sans, listenAddress])];
+
+export const joinRequestFor = (node: NodeIdentity): JoinRequest => ({
+  name: node.name,
+  address: node.address,
+  peerPort: node.peerPort,
+  clientPort: node.clientPort,
+  sans: sansOf(node),
+  time: new Date().toISOString(),
+});
+
+export const recordOf = (
+  { id, state, clusterId, member, promotion, etcdConfig }: Admission,
+  node: NodeIdentity,
+  gate: GateContact,
+): MemberRecord => ({ state, id, clusterId, memberId: member.id, promotion, node, gate, etcdConfig });
+
+export const formatRecord = (record: NodeRecord): string =>
+  `${JSON.stringify({ version: FORMAT_VERSION, ...record }, null, 2)}\n`;
+
+function isWhole(record: Partial<MemberRecord> | Partial<FoundingRecord>): record is NodeRecord {
+  const { state, node, gate, etcdConfig } = record;
+  const { id, clusterId, memberId, promotion } = record as Partial<Membership>;
+  const texts = [node?.name, node?.address, node?.listenAddress, etcdConfig?.name];
+  if (state !== 'founding') texts.push(id, clusterId, memberId, promotion?.token);
+  return (
+    STATES.some((known) => known === state) &&
+    texts.every((text) => typeof text === 'string') &&
+    [node?.peerPort, node?.clientPort].every(Number.isInteger) &&
+    [node?.sans, gate?.servers].every(Array.isArray)
+  );
+}
+
+/** Errors never quote the text, which holds the promotion token. */
+export function parseRecord(text: string, path: string): NodeRecord {
+  let stored: { version?: unknown } & Partial<MemberRecord>;
+  try {
+    stored = { ...(JSON.parse(text.trim()) as object) };
+  } catch {
+    stored = {};
+  }
+  const { version, ...record } = stored;
+  if (typeof version === 'number' && version > FORMAT_VERSION) {
+    throw new Failure('local', `${path} has format version ${version}, from a newer joingate.`, {
+      remedy: `This one reads version ${FORMAT_VERSION}. Upgrade it.`,
+    });
+  }
+  if (version === FORMAT_VERSION && isWhole(record)) return record;
+  throw new Failure('local', `${path} is damaged.`, {
+    remedy:
+      'Restore it from a backup, or join as a new node with --reset --replace. ' +
+      'etcd itself does not need it, and can be started from etcd.yaml meanwhile.',
+  });
+}

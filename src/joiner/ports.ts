@@ -1,0 +1,73 @@
+import { createPublicKey } from 'node:crypto';
+import { connect as connectTcp } from 'node:net';
+import { connect as connectTls } from 'node:tls';
+import { UsageError } from '../core/input.ts';
+import { Failure } from './failure.ts';
+import { hostHasAddress, listenError } from './host.ts';
+import type { NodeFolder } from './node-folder.ts';
+import { isWildcard, type Listener } from './node-record.ts';
+
+const HANDSHAKE_TIMEOUT_MS = 1000;
+
+const peerSocket = ({ listenAddress, peerPort }: Listener): { host: string; port: number } => ({
+  host: isWildcard(listenAddress) ? '127.0.0.1' : listenAddress,
+  port: peerPort,
+});
+
+/** By connecting: a trial listen could take the port from an etcd that is just starting. */
+export function isListening(listener: Listener): Promise<boolean> {
+  return new Promise((resolve) => {
+    const socket = connectTcp({ ...peerSocket(listener), timeout: HANDSHAKE_TIMEOUT_MS });
+    for (const event of ['connect', 'error', 'timeout']) {
+      socket.once(event, () => {
+        socket.destroy();
+        resolve(event === 'connect');
+      });
+    }
+  });
+}
+
+/** Whether the peer port is held by an etcd that has this folder's key. */
+export function ownEtcdRuns(folder: NodeFolder, listener: Listener): Promise<boolean> {
+  const [key, cert] = [folder.readKey(), folder.readCredential('peerCert')];
+  if (key === null || cert === null) return Promise.resolve(false);
+  return new Promise((resolve) => {
+    // The key that it proves to have is all that matters here, so no CA is asked.
+    const socket = connectTls({
+      ...peerSocket(listener),
+      key,
+      cert,
+      ca: [],
+      rejectUnauthorized: false,
+      timeout: HANDSHAKE_TIMEOUT_MS,
+    });
+    const settle = (isOwn: boolean): void => {
+      socket.destroy();
+      resolve(isOwn);
+    };
+    socket.once('secureConnect', () => {
+      settle(socket.getPeerX509Certificate()?.publicKey.equals(createPublicKey(key)) ?? false);
+    });
+    socket.on('error', () => settle(false));
+    // etcd listens long before it answers when it has much data to load.
+    socket.once('timeout', () => settle(!socket.connecting && folder.holdsData()));
+  });
+}
+
+export async function requireFreePorts(listener: Listener): Promise<void> {
+  const { listenAddress, peerPort, clientPort } = listener;
+  if (!(await hostHasAddress(listenAddress))) {
+    throw new UsageError(
+      `${listenAddress} is not an address of this host. Check --address; ` +
+        'if the node is reached through NAT, give its own address as --listen-address.',
+    );
+  }
+  for (const port of [peerPort, clientPort]) {
+    const code = await listenError(listenAddress, port);
+    if (code === 'EADDRINUSE') {
+      throw new Failure('local', `Port ${port} on ${listenAddress} is in use.`, {
+        remedy: `Stop what listens there, which may be an old etcd. To see it, run: ss -ltnp sport = :${port}`,
+      });
+    }
+  }
+}
