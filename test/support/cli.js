@@ -2,6 +2,7 @@
 import { existsSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 import { BIN } from '../../scripts/lib/paths.js';
+import { quote } from '../../scripts/lib/shell.js';
 import { ETCD, etcdProcess } from './etcd.js';
 import { entries } from './ledger.js';
 import { launch, startDaemon } from './processes.js';
@@ -11,8 +12,6 @@ if (!existsSync(BIN)) throw new Error(`${BIN} is missing. Run: npm run bundle`);
 
 /** The usual value of `--start`. */
 export const START_ETCD = 'exec etcd --config-file "$JOINGATE_ETCD_CONFIG"';
-
-const quote = (text) => `'${text.replaceAll("'", `'\\''`)}'`;
 
 /** A folder with `etcd`, `etcdctl` and `node`. This etcd signs the ledger, whoever starts it. */
 export const TOOLS = tempDir('tools', { onDisk: true });

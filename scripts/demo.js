@@ -1,0 +1,65 @@
+// Founds a real cluster on loopback, grows it through the gate, breaks it and mends it.
+import { parseArgs } from 'node:util';
+import { openStage } from './lib/demo-stage.js';
+import { getEtcd } from './lib/get-etcd.js';
+import { claimLoopbackBlock } from './lib/loopback.js';
+
+const REFUSED = 3;
+
+async function play(stage) {
+  const block = await claimLoopbackBlock();
+  const [ash, birch, cedar] = [block.next(), block.next(), block.next()];
+  const node = (name, address) => `--node-dir ${name} --name ${name} --address ${address}`;
+  const asJoiner = '--token-file join.token';
+  const asOperator = '--token-file operator.token';
+  stage.set('JOINGATE_SERVER', `https://${ash}:9345`);
+
+  stage.heading('Found a cluster of one, and start the gate');
+  await stage.run(`joingate init --dir gate --endpoints https://${ash}:2379 --tls-san ${ash}`);
+  await stage.run(`joingate found --dir gate ${node('ash', ash)}`);
+  stage.serve(`joingate serve --dir gate --listen ${ash}:9345`);
+  await stage.run('joingate token create --dir gate --allow-replace > join.token');
+  await stage.run('joingate token create --dir gate --role operator > operator.token');
+
+  stage.heading('Join two nodes. Each is a learner until it has proved itself');
+  await stage.run(`joingate join ${asJoiner} ${node('birch', birch)} --timeout 1m`);
+  await stage.run(`joingate join ${asJoiner} ${node('cedar', cedar)} --timeout 1m`);
+  await stage.run(`joingate members ${asOperator}`);
+
+  stage.heading('cedar dies');
+  await stage.run('kill -KILL $(cat cedar/etcd.yaml.pid)');
+
+  stage.heading('Its host is reinstalled as dune. etcd would say only "unhealthy cluster"');
+  const joinDune = `joingate join ${asJoiner} ${node('dune', cedar)} --timeout 1m`;
+  await stage.run(joinDune, REFUSED);
+
+  stage.heading('Do as the refusal says');
+  await stage.run(`${joinDune} --replace`);
+  await stage.run(`joingate members ${asOperator}`);
+
+  return [
+    `joingate doctor ${asOperator}`,
+    `joingate events ${asOperator}`,
+    `joingate join ${asJoiner} ${node('elm', block.next())}`,
+    `joingate members remove birch --dry-run --force ${asOperator}`,
+  ];
+}
+
+async function main() {
+  const { keep } = parseArgs({ options: { keep: { type: 'boolean' } } }).values;
+  const stage = openStage(await getEtcd({ say: console.log }));
+  try {
+    const thingsToTry = await play(stage);
+    if (keep) return await stage.keep(thingsToTry);
+  } catch (error) {
+    await stage.close();
+    throw error;
+  }
+  await stage.close();
+  console.log('\nAll stopped and removed. To keep it running: npm run demo -- --keep');
+}
+
+await main().catch((error) => {
+  console.error(`\nThe demo failed: ${error.message}`);
+  process.exitCode = 1;
+});

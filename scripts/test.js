@@ -1,0 +1,35 @@
+// Builds, gets etcd, and runs tap: on everything, or on the files and folders that are named.
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { appendFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
+import { getEtcd } from './lib/get-etcd.js';
+import { ROOT } from './lib/paths.js';
+import { tally } from './lib/tally.js';
+
+/** Tests against etcd mostly wait, but too many at once would start elections. */
+const JOBS = Math.min(availableParallelism() + 1, 8);
+
+const { etcd, version } = await getEtcd({ say: console.log }).catch((error) => {
+  console.error(error.message);
+  process.exit(1);
+});
+execFileSync(process.execPath, [join(ROOT, 'scripts/build.js'), '--no-types'], { stdio: 'inherit' });
+console.log(`Testing with etcd ${version}`);
+
+const tap = spawn(join(ROOT, 'node_modules/.bin/tap'), ['--reporter=tap', ...process.argv.slice(2)], {
+  cwd: ROOT,
+  env: { TAP_JOBS: String(JOBS), ...process.env, ETCD_BIN: etcd },
+  stdio: ['ignore', 'pipe', 'inherit'],
+});
+const exited = once(tap, 'exit').then(([code]) => code);
+const { passed, failed, skipped } = await tally(tap.stdout, exited, {
+  say: console.log,
+  maySkip: process.env.CI !== 'true',
+});
+
+console.log(`\n${passed} passed, ${failed} failed${skipped > 0 ? `, ${skipped} skipped` : ''}`);
+// .ci/run adds up its runs from this file.
+if (process.env.TALLY_FILE) appendFileSync(process.env.TALLY_FILE, `${passed} ${failed}\n`);
+process.exitCode = failed > 0 ? 1 : 0;
