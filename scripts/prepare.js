@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { ROOT } from './lib/paths.js';
 
 // stdout is npm's: `npm pack` prints the file's name there.
-const node = (...args) => execFileSync(process.execPath, args, { cwd: ROOT, stdio: ['ignore', 2, 2] });
+const node = (...args) =>
+  execFileSync(process.execPath, args, { cwd: ROOT, stdio: ['ignore', 2, 2] });
 
 // `npm install -g git+…` passes "global" on to the install that should fetch the build's tools.
 if (!existsSync(join(ROOT, 'node_modules', 'esbuild'))) {

@@ -8,7 +8,9 @@ import { DIST, ROOT } from './lib/paths.js';
 /** The library needs its dependencies installed, so it comes only with the npm package. */
 const LIBRARY = [join(DIST, 'index.js'), join(DIST, 'types')];
 
-const { name, version, type, engines } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+const { name, version, type, engines } = JSON.parse(
+  readFileSync(join(ROOT, 'package.json'), 'utf8'),
+);
 const tarball = resolve(process.argv[2] ?? ROOT, `${name}-${version}-standalone.tgz`);
 const stage = mkdtempSync(join(tmpdir(), 'joingate-tarball-'));
 try {
@@ -16,7 +18,10 @@ try {
   mkdirSync(top);
   cpSync(DIST, join(top, 'dist'), { recursive: true, filter: (path) => !LIBRARY.includes(path) });
   cpSync(join(ROOT, 'deploy'), join(top, 'deploy'), { recursive: true });
-  writeFileSync(join(top, 'package.json'), `${JSON.stringify({ name, version, type, engines }, null, 2)}\n`);
+  writeFileSync(
+    join(top, 'package.json'),
+    `${JSON.stringify({ name, version, type, engines }, null, 2)}\n`,
+  );
   // Root unpacks it and a service user runs it, whoever built it and under whatever umask.
   const forAnyHost = ['--owner=0', '--group=0', '--numeric-owner', '--mode=u=rwX,go=rX'];
   execFileSync('tar', ['-czf', tarball, ...forAnyHost, '-C', stage, name]);

@@ -15,14 +15,20 @@ const { etcd, version } = await getEtcd({ say: console.log }).catch((error) => {
   console.error(error.message);
   process.exit(1);
 });
-execFileSync(process.execPath, [join(ROOT, 'scripts/build.js'), '--no-types'], { stdio: 'inherit' });
+execFileSync(process.execPath, [join(ROOT, 'scripts/build.js'), '--no-types'], {
+  stdio: 'inherit',
+});
 console.log(`Testing with etcd ${version}`);
 
-const tap = spawn(join(ROOT, 'node_modules/.bin/tap'), ['--reporter=tap', ...process.argv.slice(2)], {
-  cwd: ROOT,
-  env: { TAP_JOBS: String(JOBS), ...process.env, ETCD_BIN: etcd },
-  stdio: ['ignore', 'pipe', 'inherit'],
-});
+const tap = spawn(
+  join(ROOT, 'node_modules/.bin/tap'),
+  ['--reporter=tap', ...process.argv.slice(2)],
+  {
+    cwd: ROOT,
+    env: { TAP_JOBS: String(JOBS), ...process.env, ETCD_BIN: etcd },
+    stdio: ['ignore', 'pipe', 'inherit'],
+  },
+);
 const exited = once(tap, 'exit').then(([code]) => code);
 const { passed, failed, skipped } = await tally(tap.stdout, exited, {
   say: console.log,

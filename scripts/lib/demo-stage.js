@@ -7,7 +7,8 @@ import { join } from 'node:path';
 import { BIN } from './paths.js';
 import { quote } from './shell.js';
 
-const START = 'echo $$ >"$JOINGATE_ETCD_CONFIG.pid"; exec "$ETCD_BIN" --config-file "$JOINGATE_ETCD_CONFIG"';
+const START =
+  'echo $$ >"$JOINGATE_ETCD_CONFIG.pid"; exec "$ETCD_BIN" --config-file "$JOINGATE_ETCD_CONFIG"';
 
 /** It checks that each ID is still the demo's, as it may be run days later. */
 const STOP = `dir=$(cd "$(dirname "$0")" && pwd -P) || exit
@@ -18,7 +19,8 @@ done
 rm -rf "$dir"
 `;
 
-const bold = (text) => (process.stdout.isTTY && !process.env.NO_COLOR ? `\x1b[1m${text}\x1b[0m` : text);
+const bold = (text) =>
+  process.stdout.isTTY && !process.env.NO_COLOR ? `\x1b[1m${text}\x1b[0m` : text;
 
 export function openStage({ etcd, version }) {
   const dir = mkdtempSync(join(tmpdir(), 'joingate-demo-'));
@@ -39,7 +41,9 @@ export function openStage({ etcd, version }) {
   const cleanerEnded = once(cleaner, 'exit');
 
   // The user's own JOINGATE_* settings may name a real cluster.
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('JOINGATE_')));
+  const env = Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !name.startsWith('JOINGATE_')),
+  );
   const shell = (command, options) =>
     spawn('/bin/sh', ['-c', `. ./profile; umask 077; ${command}`], { cwd: dir, env, ...options });
 
@@ -57,7 +61,9 @@ export function openStage({ etcd, version }) {
       const [code] = await once(shell(command, { stdio: ['ignore', 1, 1] }), 'exit');
       if (code === expectedCode) return;
       const log = join(dir, 'gate.log');
-      const tail = existsSync(log) ? readFileSync(log, 'utf8').split('\n').slice(-6).join('\n') : '';
+      const tail = existsSync(log)
+        ? readFileSync(log, 'utf8').split('\n').slice(-6).join('\n')
+        : '';
       throw new Error(`that command exited with ${code}, not ${expectedCode}.\n${tail}`);
     },
 

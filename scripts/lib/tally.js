@@ -54,7 +54,9 @@ export async function tally(tapStream, exitCode, { say, maySkip }) {
     finishFile = undefined;
     files.push(file);
     const seconds = ((result.time ?? 0) / 1000).toFixed(1);
-    say(`${file.failed > 0 ? 'FAIL' : 'ok  '} ${result.name} (${file.passed} passed, ${seconds} s)`);
+    say(
+      `${file.failed > 0 ? 'FAIL' : 'ok  '} ${result.name} (${file.passed} passed, ${seconds} s)`,
+    );
   });
   for await (const text of tapStream.setEncoding('utf8')) parser.write(text);
   parser.end();

@@ -62,7 +62,8 @@ export class NetworkTransport implements Transport {
           this.#replicas = [replica, ...this.#replicas.filter((other) => other !== replica)];
           return response;
         }
-        if (!isProblem(response)) throw new Error(`answered HTTP ${response.status}, not as a gate`);
+        if (!isProblem(response))
+          throw new Error(`answered HTTP ${response.status}, not as a gate`);
         // This replica may be the only one that is cut off from etcd.
         refusal ??= response;
       } catch (error) {

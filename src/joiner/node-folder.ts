@@ -125,7 +125,9 @@ export class NodeFolder {
       const pem = credentials?.[which as keyof Credentials];
       if (pem !== undefined) files.push([join(this.#tlsDir, file), pem]);
     }
-    await Promise.all(files.map(([path, text]) => writeAtomically(path, text, PUBLIC, this.#owner)));
+    await Promise.all(
+      files.map(([path, text]) => writeAtomically(path, text, PUBLIC, this.#owner)),
+    );
     await Promise.all([this.#tlsDir, this.dir].map(syncFolder));
     await this.saveRecord(record);
   }

@@ -75,7 +75,16 @@ export const recordOf = (
   { id, state, clusterId, member, promotion, etcdConfig }: Admission,
   node: NodeIdentity,
   gate: GateContact,
-): MemberRecord => ({ state, id, clusterId, memberId: member.id, promotion, node, gate, etcdConfig });
+): MemberRecord => ({
+  state,
+  id,
+  clusterId,
+  memberId: member.id,
+  promotion,
+  node,
+  gate,
+  etcdConfig,
+});
 
 export const formatRecord = (record: NodeRecord): string =>
   `${JSON.stringify({ version: FORMAT_VERSION, ...record }, null, 2)}\n`;

@@ -34,7 +34,12 @@ t.test('systemd has nothing to say against any unit', { skip }, async (t) => {
 });
 
 t.test("systemd rates the gate's exposure under 2 of 10", { skip }, async (t) => {
-  const rate = (unit) => run(analyze, ['security', '--offline=true', '--threshold=19', join(SHIPPED, unit)]);
+  const rate = (unit) =>
+    run(analyze, ['security', '--offline=true', '--threshold=19', join(SHIPPED, unit)]);
   t.has(await rate('joingate.service'), { code: 0 });
-  t.has(await rate('joingate-join.service'), { code: 1 }, 'a unit that runs as root would not pass');
+  t.has(
+    await rate('joingate-join.service'),
+    { code: 1 },
+    'a unit that runs as root would not pass',
+  );
 });

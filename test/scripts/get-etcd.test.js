@@ -28,7 +28,10 @@ const archive = execFileSync('tar', ['-cz', NAME], {
 const sumLine = (bytes) => `${createHash('sha256').update(bytes).digest('hex')}  ${NAME}.tar.gz\n`;
 
 /** A machine with no apt and an empty cache, whose releases come from a server on loopback. */
-async function machine(t, { sums = `${'0'.repeat(64)}  other.zip\n${sumLine(archive)}`, env } = {}) {
+async function machine(
+  t,
+  { sums = `${'0'.repeat(64)}  other.zip\n${sumLine(archive)}`, env } = {},
+) {
   const files = { [`/v${VERSION}/SHA256SUMS`]: sums, [`/v${VERSION}/${NAME}.tar.gz`]: archive };
   const requests = [];
   const server = createServer(({ url }, reply) => {

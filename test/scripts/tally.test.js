@@ -9,7 +9,11 @@ const subtest = (name, lines, ok = true) => [
   `${ok ? 'ok' : 'not ok'} - ${name}`,
 ];
 const passing = subtest('adds', ['ok - one', 'ok - two', '1..2']);
-const failing = subtest('divides', ['not ok - by zero', '  ---', '  found: 7', '  ...', '1..1'], false);
+const failing = subtest(
+  'divides',
+  ['not ok - by zero', '  ---', '  found: 7', '  ...', '1..1'],
+  false,
+);
 const skipping = subtest('a.test.js', [passing, 'ok - balances # SKIP needs haproxy', '1..2']);
 
 async function read(files, { code = 0, maySkip = true } = {}) {

@@ -127,7 +127,7 @@ export async function look(
           source,
           reports.filter(({ url }) => url !== source.url),
         )
-      : [],
+      : Promise.resolve<Report[]>([]),
     survey.cover(books.members, clusterId),
   ]);
 
