@@ -7,6 +7,12 @@ export interface Context {
   readonly args: readonly string[];
   /** The flag or variable that a key's value came from, for messages. */
   readonly sourceOf: (key: string) => string;
+  /** Runs a parser on a flag's value, if it has one. An error names the flag or the variable. */
+  readonly parse: <Text, T>(
+    key: string,
+    text: Text | undefined,
+    parser: (text: Text) => T,
+  ) => T | undefined;
   /** Writes the result to stdout: `value` under `--json`, and otherwise the lines. */
   readonly report: (value: unknown, lines: readonly string[]) => void;
 }
@@ -25,5 +31,3 @@ export interface CommandSpec {
    */
   load?: () => Promise<{ run: (flags: never, context: Context) => Promise<unknown> }>;
 }
-
-export const JSON_FLAG: Flag = { syntax: '--json', help: 'print the result as JSON' };

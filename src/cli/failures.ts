@@ -22,7 +22,7 @@ function plain(exitCode: number, code: string, message: string, remedy = ''): Ex
   };
 }
 
-export const replacedLines = (replaced: readonly MemberRef[] = []): string[] =>
+const replacedLines = (replaced: readonly MemberRef[] = []): string[] =>
   replaced.map(({ id, name }) => `Removed ${name} (${id}), which was dead.`);
 
 function refused(
@@ -44,7 +44,7 @@ function refused(
 function failed({ kind, message, remedy, notes, cause }: Failure): Explanation {
   const code = { local: 'LOCAL_FAILURE', refused: 'REFUSED_LOCALLY', timeout: 'TIMED_OUT' }[kind];
   const { exitCode, lines, json } = plain(EXIT[kind], code, message, remedy);
-  const findings = cause instanceof GateRefusal ? cause.findings : [];
+  const findings = cause instanceof GateRefusal || cause instanceof Refusal ? cause.findings : [];
   const causeLines = findings.flatMap((finding) => findingLines('Cause', finding));
   if (cause instanceof GateUnreachable) causeLines.push(`Cause: ${cause.message}`);
   return {

@@ -1,8 +1,7 @@
 import { flagOf, SETTING_KEYS, SETTINGS, type SettingKey } from '../core/setting-table.ts';
-import { JSON_FLAG, type CommandSpec } from './command.ts';
+import type { CommandSpec } from './command.ts';
+import { DIR_FLAG, JSON_FLAG } from './common-flags.ts';
 import type { Flag } from './flags.ts';
-
-const DIR_FLAG: Flag = { syntax: '--dir <folder>', help: "the gate's folder", required: true };
 
 function settingFlag(key: SettingKey): Flag {
   const { argument, help, isList = false } = SETTINGS[key];
@@ -16,7 +15,7 @@ export const INIT: CommandSpec = {
     DIR_FLAG,
     { ...settingFlag('endpoints'), required: true },
     {
-      syntax: '--adopt <path>',
+      syntax: '--adopt <folder>',
       help: "an existing cluster's CAs: a k3s or rke2 data folder, or a kubeadm or cfssl PKI",
     },
     settingFlag('tlsSan'),

@@ -34,10 +34,6 @@ export async function run(flags: Flags, { wiring, sourceOf, report }: Context): 
   if (endpoints.length === 0) {
     throw new UsageError(`${sourceOf('endpoints')} is empty. Give a member's client URL.`);
   }
-  // An unset shell variable must not stand for the current folder.
-  for (const key of ['dir', 'adopt'] as const) {
-    if (flags[key] === '') throw new UsageError(`${sourceOf(key)} is empty. Give a folder.`);
-  }
 
   const { createFolder } = await wiring.folders();
   const { dir } = flags;

@@ -57,3 +57,5 @@ export function tableLines(rows: readonly (readonly string[])[]): string[] {
 
 export const counted = (count: number, noun: string): string =>
   `${count} ${noun}${count === 1 ? '' : 's'}`;
+
+export const toSecond = (isoTime: string): string => isoTime.replace(/\.\d+Z$/, 'Z');

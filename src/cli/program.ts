@@ -1,4 +1,5 @@
 import { Command, CommanderError } from 'commander';
+import { parseSetting } from '../core/input.ts';
 import type { CommandSpec } from './command.ts';
 import { COMMANDS } from './commands.ts';
 import { EXIT, explain } from './failures.ts';
@@ -22,10 +23,13 @@ async function execute(spec: CommandSpec, command: Command, wiring: Wiring): Pro
     const { values, sources } = readFlags(command, spec.flags, process.env);
     wantsJson = values.json === true;
     const code = await spec.load?.();
+    const sourceOf = (key: string): string => sources.get(key) ?? key;
     const outcome = await code?.run(values as never, {
       wiring,
       args: command.args,
-      sourceOf: (key) => sources.get(key) ?? key,
+      sourceOf,
+      parse: (key, text, parser) =>
+        text === undefined ? undefined : parseSetting(sourceOf(key), () => parser(text)),
       report: (value, lines) => (wantsJson ? printJson(value) : printResult(lines)),
     });
     return typeof outcome === 'number' ? outcome : EXIT.done;

@@ -44,6 +44,10 @@ export function readFlags(
     const text = environment[variable]?.trim() ?? '';
     const isBeaten = entries.some((e) => e.long === flag.rival && e.typed !== undefined);
     if (typed !== undefined) {
+      // An unset shell variable must not stand for the current folder.
+      if (typed === '' && flag.syntax.endsWith('<folder>')) {
+        throw new UsageError(`${long} is empty. Give a folder.`);
+      }
       values[key] = typed;
       given.set(long, long);
     } else if (text !== '' && !isBeaten) {

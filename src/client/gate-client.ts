@@ -14,6 +14,7 @@ import { SECOND_MS } from '../core/limits.ts';
 import { GateRefusal, GateUnreachable } from './errors.ts';
 import type { GateRequest, GateResponse, Transport } from './transport.ts';
 
+const WARM_UP_MS = 500;
 const READ_TIMEOUT_MS = 10 * SECOND_MS;
 /** A change may have to prove a member dead, and finish what another replica left open. */
 const CHANGE_TIMEOUT_MS = 20 * SECOND_MS;
@@ -79,6 +80,12 @@ export class GateClient {
   /** The same connections under another token, such as an admission's promotion token. */
   withToken(token: string): GateClient {
     return new GateClient(this.#transport, token);
+  }
+
+  /** Verifies a server and opens a connection, so that the first real request need not. */
+  async warmUp(): Promise<void> {
+    const ping = { method: 'GET', path: '/ping', headers: {}, timeoutMs: WARM_UP_MS } as const;
+    await this.#transport.send(ping).catch(() => null);
   }
 
   join(request: JoinRequest, options?: WaitOptions): Promise<Admission> {

@@ -1,7 +1,7 @@
 import { parseSetting, UsageError } from '../core/input.ts';
 import { parseToken } from '../core/token-text.ts';
-import { GateClient } from './gate-client.ts';
-import { NetworkTransport } from './network-transport.ts';
+import { connect } from './connect.ts';
+import type { GateClient } from './gate-client.ts';
 import { parseServer } from './server-url.ts';
 
 export { GateRefusal, GateUnreachable, GateUntrusted } from './errors.ts';
@@ -20,5 +20,5 @@ export function createClient({ server, token, ca }: ClientOptions): GateClient {
   const servers = parseSetting('server', () => [server].flat().map(parseServer));
   if (servers.length === 0) throw new UsageError("server is empty. Give the gate's URL.");
   const { pin, credential } = parseSetting('token', () => parseToken(token));
-  return new GateClient(new NetworkTransport(servers, { ca: ca ?? null, pin }), credential);
+  return connect(servers, { ca: ca ?? null, pin }, credential);
 }

@@ -42,6 +42,7 @@ export class EtcdProcess {
   /** The start command's process group, for as long as it is known to be ours. */
   #group: number | undefined;
   #logOffset: number | null = null;
+  #isStopping = false;
   /** Aborts, with a Failure as its reason, if the start command fails. */
   readonly failed = this.#failure.signal;
   status: 'started' | 'already-running' | 'not-started' = 'not-started';
@@ -59,9 +60,13 @@ export class EtcdProcess {
 
   start({ command, secret }: StartOptions, progress: Progress): void {
     const { configPath, logPath } = this.#folder;
-    if (this.status === 'already-running') return progress.note('etcd is already running.');
+    if (this.status === 'already-running') {
+      progress.note('etcd is already running.');
+      return;
+    }
     if (command === null) {
-      return progress.note('Start etcd now:', `    etcd --config-file ${shellWord(configPath)}`);
+      progress.note('Start etcd now:', `    etcd --config-file ${shellWord(configPath)}`);
+      return;
     }
     const log = openSync(logPath, APPEND, 0o600);
     this.#logOffset = fstatSync(log).size;
@@ -95,13 +100,14 @@ export class EtcdProcess {
 
   /** Ends what the start command left running. False if etcd runs on, as under a service manager. */
   async stop(): Promise<boolean> {
-    if (this.#signalGroup('SIGTERM')) {
-      const giveUpAt = performance.now() + STOP_TIMEOUT_MS;
-      while (this.#signalGroup(0) && performance.now() < giveUpAt) await sleep(LOOK_AGAIN_MS);
-      if (this.#signalGroup('SIGKILL')) await sleep(LOOK_AGAIN_MS);
-    }
+    this.#isStopping = true;
+    // A removed member ends by itself, so one that is not ours to signal is worth a wait too.
+    this.#signalGroup('SIGTERM');
+    await this.#portCloses();
+    this.#signalGroup('SIGKILL');
+    const wasOurs = this.#group !== undefined;
     this.#group = undefined;
-    return !(await isListening(this.#listener));
+    return wasOurs ? this.#portCloses() : !(await isListening(this.#listener));
   }
 
   /** The end of what the start command has written in this run, ready to be shown. */
@@ -125,7 +131,17 @@ export class EtcdProcess {
     return shown.length > 0 ? [`The end of ${logPath}:`, ...shown] : [];
   }
 
+  async #portCloses(): Promise<boolean> {
+    const giveUpAt = performance.now() + STOP_TIMEOUT_MS;
+    while (await isListening(this.#listener)) {
+      if (performance.now() > giveUpAt) return false;
+      await sleep(LOOK_AGAIN_MS);
+    }
+    return true;
+  }
+
   #fail(how: string): void {
+    if (this.#isStopping) return;
     this.#failure.abort(new Failure('local', `The start command ${how}.`));
   }
 

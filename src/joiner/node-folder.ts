@@ -4,6 +4,7 @@ import { createServer } from 'node:net';
 import { dirname, join, resolve } from 'node:path';
 import { certificatesIn } from '../client/certificates.ts';
 import type { Credentials } from '../contract/join.ts';
+import { InvalidValue } from '../core/input.ts';
 import { checkGateConfig, renderEtcdYaml, updateEtcdYaml } from './etcd-yaml.ts';
 import { Failure } from './failure.ts';
 import { readIfPresent, syncFolder, writeAtomically, type Owner } from './files.ts';
@@ -107,6 +108,14 @@ export class NodeFolder {
     await writeAtomically(this.keyPath, key, SECRET, this.#owner);
     await Promise.all([this.#tlsDir, this.dir].map(syncFolder));
     return key;
+  }
+
+  /** A certificate request for a key of this folder's. */
+  async requestFor(key: string, keys: NodeKeys): Promise<string> {
+    return keys.createCsr(key).catch((error: unknown) => {
+      if (!(error instanceof InvalidValue)) throw error;
+      throw new Failure('local', `${this.keyPath} ${error.problem}.`, { remedy: error.remedy });
+    });
   }
 
   async saveRecord(record: NodeRecord): Promise<void> {

@@ -54,14 +54,18 @@ export function ownEtcdRuns(folder: NodeFolder, listener: Listener): Promise<boo
   });
 }
 
-export async function requireFreePorts(listener: Listener): Promise<void> {
-  const { listenAddress, peerPort, clientPort } = listener;
+export async function requireOwnAddress({ listenAddress }: Listener): Promise<void> {
   if (!(await hostHasAddress(listenAddress))) {
     throw new UsageError(
       `${listenAddress} is not an address of this host. Check --address; ` +
         'if the node is reached through NAT, give its own address as --listen-address.',
     );
   }
+}
+
+export async function requireFreePorts(listener: Listener): Promise<void> {
+  const { listenAddress, peerPort, clientPort } = listener;
+  await requireOwnAddress(listener);
   for (const port of [peerPort, clientPort]) {
     const code = await listenError(listenAddress, port);
     if (code === 'EADDRINUSE') {

@@ -17,4 +17,18 @@ export interface Task {
   signal: AbortSignal;
 }
 
+/** For work that must go on after its task has ended, or that has a shorter limit of its own. */
+export function within(timeoutMs: number, progress: Progress): Task {
+  // Node 20 collects the signal of AbortSignal.timeout once only a combined signal refers to it.
+  const timer = new AbortController();
+  setTimeout(() => timer.abort(), timeoutMs).unref();
+  return { progress, signal: timer.signal };
+}
+
+/** The same task, which also ends when `other` aborts. */
+export const endingWith = ({ progress, signal }: Task, other: AbortSignal): Task => ({
+  progress,
+  signal: AbortSignal.any([signal, other]),
+});
+
 export const SILENT: Progress = { note: () => null, doing: () => null, waiting: () => null };

@@ -1,0 +1,15 @@
+import type { Event } from '../contract/events.ts';
+import { memberLabel } from './cluster-view.ts';
+import { tableLines, toSecond } from './output.ts';
+
+export const eventTable = (events: readonly Omit<Event, 'id'>[]): string[] =>
+  tableLines([
+    ['TIME', 'TYPE', 'MEMBER', 'ACTOR', 'REASON'],
+    ...events.map(({ time, type, member, actor, reason }) => [
+      toSecond(time),
+      type,
+      member ? memberLabel(member) : '-',
+      actor,
+      reason,
+    ]),
+  ]);

@@ -1,0 +1,27 @@
+import { join } from '../joiner/join.ts';
+import type { Context } from './command.ts';
+import { describeNode, labelOf, readPlan, type NodeFlags } from './node-flags.ts';
+import { printNote, warningLines } from './output.ts';
+import { withLink, type ClientFlags } from './reach-gate.ts';
+import { runTask } from './task.ts';
+
+interface Flags extends NodeFlags, ClientFlags {
+  replace?: boolean;
+  reset?: boolean;
+}
+
+export async function run(flags: Flags, context: Context): Promise<void> {
+  const plan = await readPlan(flags, context);
+  const { replace = false, reset = false } = flags;
+  const {
+    record,
+    warnings,
+    replaced = [],
+  } = await withLink(flags, context, (gate) =>
+    runTask(flags, context, (task) => join({ ...plan, gate, replace, reset }, task)),
+  );
+  printNote(warningLines(warnings));
+  context.report({ ...describeNode(record, plan.folder), replaced, warnings }, [
+    `${labelOf(record)} is a voter of cluster ${record.clusterId}.`,
+  ]);
+}

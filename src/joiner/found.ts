@@ -1,0 +1,135 @@
+import { isIP } from 'node:net';
+import { hostAndPort, httpsUrl } from '../core/addresses.ts';
+import { UsageError } from '../core/input.ts';
+import { parseToken } from '../core/token-text.ts';
+import { bootWindow, confirmStart, restartEtcd } from './boot.ts';
+import { hasLog } from './data-identity.ts';
+import { EtcdProcess } from './etcd-process.ts';
+import { Failure } from './failure.ts';
+import { addressesOf, hostHasAddress } from './host.ts';
+import { newIdentity } from './identity.ts';
+import type { LocalGate } from './local-gate.ts';
+import {
+  joinRequestFor,
+  recordOf,
+  type FoundingRecord,
+  type MemberRecord,
+  type NodeIdentity,
+} from './node-record.ts';
+import { refuseForeignData, refuseLostData } from './own-data.ts';
+import { persist } from './persist.ts';
+import type { NodePlan } from './plan.ts';
+import { requireFreePorts } from './ports.ts';
+import { endingWith, SILENT, type Task } from './progress.ts';
+
+async function ownEndpointAddress({ endpoints }: LocalGate): Promise<string> {
+  for (const address of (await Promise.all(endpoints.map(addressesOf))).flat()) {
+    if (await hostHasAddress(address)) return address;
+  }
+  throw new UsageError(
+    `None of the gate's endpoints (${endpoints.join(', ')}) is on this host. ` +
+      'Give --address, the IP at which the other members will reach this node.',
+  );
+}
+
+/** A name may not resolve yet, so only IPs can show that the gate would never find its founder. */
+function requireAmongEndpoints({ endpoints }: LocalGate, node: NodeIdentity): void {
+  const mayLeadHere = (endpoint: string): boolean => {
+    const { host = '', port } = hostAndPort(endpoint) ?? {};
+    const isOwn = [node.address, node.listenAddress, ...node.sans].includes(host);
+    return isIP(host) === 0 || (isOwn && port === node.clientPort);
+  };
+  if (endpoints.some(mayLeadHere)) return;
+  throw new UsageError(
+    `The gate's endpoints (${endpoints.join(', ')}) lack this node's, ` +
+      `${httpsUrl(node.address, node.clientPort)}. Check --address, or add it in joingate.yaml.`,
+  );
+}
+
+async function refuseSecondCluster(gate: LocalGate): Promise<void> {
+  const answering = await gate.answeringEndpoints();
+  if (answering.length === 0) return;
+  throw new Failure(
+    'refused',
+    `${answering.join(', ')} already answers, and founding would start a second cluster beside it.`,
+    { remedy: 'Use joingate join. If this node was a member and lost its data, add --replace.' },
+  );
+}
+
+async function prepare(plan: NodePlan, gate: LocalGate): Promise<FoundingRecord> {
+  const { folder, keys } = plan;
+  if (gate.kind !== 'joingate') {
+    throw new Failure('refused', `This gate has adopted a ${gate.kind} cluster, which exists.`, {
+      remedy: 'Join that cluster, or make a folder for a new one with joingate init.',
+    });
+  }
+  await refuseSecondCluster(gate);
+  const node = await newIdentity(plan.wishes, () => ownEndpointAddress(gate));
+  requireAmongEndpoints(gate, node);
+  await requireFreePorts(node);
+  const csr = await folder.requestFor(await folder.ensureKey(keys), keys);
+  const { etcdConfig, credentials } = await gate.prepareFounder({ ...joinRequestFor(node), csr });
+  const { pin } = parseToken(gate.createToken({ ttlSeconds: 1 }, { pin: true }).token);
+  const contact = { servers: [], ca: null, pin };
+  const record: FoundingRecord = { state: 'founding', node, gate: contact, etcdConfig };
+  await folder.save(record, credentials);
+  return record;
+}
+
+/** Its configuration then says `existing`, so that a wiped founder cannot start a twin cluster. */
+async function startAndRecord(
+  { folder, keys, startCommand }: NodePlan,
+  gate: LocalGate,
+  { node, gate: contact }: FoundingRecord,
+  task: Task,
+): Promise<MemberRecord> {
+  const csr = await folder.requestFor(await folder.ensureKey(keys), keys);
+  const etcd = new EtcdProcess(folder, node);
+  await etcd.claimPorts();
+  etcd.start({ command: startCommand, secret: null }, task.progress);
+  task.progress.doing('Waiting for etcd to serve');
+  try {
+    await etcd.listens(task.signal);
+    // Until its first election is over, a refusal is no news. The last one is shown if time runs out.
+    const admission = await persist(endingWith({ ...task, progress: SILENT }, etcd.failed), () =>
+      gate.recordFounder({ ...joinRequestFor(node), csr }),
+    );
+    const record = recordOf(admission, node, contact);
+    await folder.save(record, admission.credentials);
+    return record;
+  } catch (error) {
+    if (error instanceof Failure) {
+      error.notes.push(...etcd.logTail(), 'Run this command again to go on.');
+    }
+    throw error;
+  }
+}
+
+/** Starts the first member of a new cluster. On a member's folder it only starts etcd. */
+export const found = (
+  plan: NodePlan,
+  openGate: () => Promise<LocalGate>,
+  task: Task,
+): Promise<{ record: MemberRecord; isNew: boolean }> =>
+  plan.folder.exclusively(async () => {
+    const { folder } = plan;
+    const saved = folder.readRecord();
+    refuseForeignData(folder, saved);
+    if (saved?.state === 'promoted') {
+      refuseLostData(folder, saved);
+      await confirmStart(await restartEtcd(plan, saved.node, null, task), bootWindow(task));
+      return { record: saved, isNew: false };
+    }
+    if (saved && saved.state !== 'founding') {
+      throw new Failure('refused', `${folder.dir} is of a node that was joining a cluster.`, {
+        remedy: 'Run joingate join again, or give another --node-dir.',
+      });
+    }
+    const gate = await openGate();
+    try {
+      const founding = saved && hasLog(folder.dataDir) ? saved : await prepare(plan, gate);
+      return { record: await startAndRecord(plan, gate, founding, task), isNew: true };
+    } finally {
+      await gate.transport.close();
+    }
+  });

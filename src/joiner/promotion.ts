@@ -1,0 +1,111 @@
+/** From a learner whose etcd is starting to a voter, or to a clean withdrawal. */
+
+import { isRefusal } from '../client/errors.ts';
+import type { GateClient } from '../client/gate-client.ts';
+import type { Finding } from '../contract/common.ts';
+import { SECOND_MS } from '../core/limits.ts';
+import type { EtcdProcess } from './etcd-process.ts';
+import { Failure } from './failure.ts';
+import type { NodeFolder } from './node-folder.ts';
+import { memberNameOf, type MemberRecord } from './node-record.ts';
+import { persist } from './persist.ts';
+import { endingWith, SILENT, within, type Task } from './progress.ts';
+
+const WITHDRAWAL_MS = 10 * SECOND_MS;
+const LAST_WORD_MS = 2 * SECOND_MS;
+
+export interface Learner {
+  folder: NodeFolder;
+  record: MemberRecord;
+  /** Under the promotion token. */
+  client: GateClient;
+  etcd: EtcdProcess;
+}
+
+export interface Voter {
+  record: MemberRecord;
+  warnings: Finding[];
+}
+
+/** Asks the gate to remove the learner, and saves what is known afterwards. */
+export async function withdraw(
+  { folder, record, client }: Omit<Learner, 'etcd'>,
+  task: Task,
+): Promise<MemberRecord> {
+  const state = await persist(task, ({ signal }) => client.withdraw(record.id, { signal })).then(
+    () => 'withdrawn' as const,
+    (error: unknown) => {
+      if (isRefusal(error, 'MEMBER_ALIVE')) return 'promoted' as const;
+      throw error;
+    },
+  );
+  await folder.saveRecord({ ...record, state });
+  return { ...record, state };
+}
+
+/** The gate's word that this member is gone, if it gives one in time. */
+export const obituary = (
+  { record, client }: Pick<Learner, 'record' | 'client'>,
+  task = within(LAST_WORD_MS, SILENT),
+): Promise<Error | null> =>
+  persist(task, ({ signal }) => client.joinStatus(record.id, { signal })).then(
+    () => null,
+    (error: unknown) => (isRefusal(error, 'JOIN_GONE', 'NODE_REMOVED') ? error : null),
+  );
+
+async function stopEtcd({ etcd }: Learner): Promise<string[]> {
+  return (await etcd.stop()) ? [] : ['etcd still runs, and is no member. Stop it.'];
+}
+
+/** etcd is stopped only once the gate has confirmed that it is no member: it may be a voter. */
+async function giveUp(learner: Learner, error: unknown, { progress }: Task): Promise<Voter> {
+  const { folder, record, etcd } = learner;
+  // A removed member's etcd fails as it starts, and the removal is then the real cause.
+  const cause = (error === etcd.failed.reason ? await obituary(learner) : null) ?? error;
+  if (isRefusal(cause, 'JOIN_GONE', 'NODE_REMOVED')) {
+    const state = cause.code === 'JOIN_GONE' ? 'withdrawn' : 'promoted';
+    await folder.saveRecord({ ...record, state });
+    progress.note(...(await stopEtcd(learner)));
+    throw cause;
+  }
+
+  progress.doing('Withdrawing the admission');
+  const tail = etcd.logTail();
+  const after = await withdraw(learner, within(WITHDRAWAL_MS, progress)).catch(() => record);
+  if (after.state === 'promoted' && !etcd.failed.aborted) return { record: after, warnings: [] };
+  const outcome = {
+    withdrawn: 'The admission was withdrawn, and the cluster is as it was.',
+    promoted: 'This node is a voter already, and the cluster counts on it. Start its etcd.',
+    admitted:
+      'The gate did not confirm a withdrawal, so etcd was not stopped: it may be a voter. ' +
+      'Run this command again to find out.',
+  }[after.state];
+  const notes = [...tail, outcome, ...(after.state === 'withdrawn' ? await stopEtcd(learner) : [])];
+  if (cause instanceof Failure) cause.notes.push(...notes);
+  else progress.note(...notes);
+  throw cause;
+}
+
+/** Runs `start`, and calls the promotion callback until the node votes. */
+export async function becomeVoter(
+  learner: Learner,
+  task: Task,
+  start: () => Promise<void> | void = () => undefined,
+): Promise<Voter> {
+  const { folder, client, etcd } = learner;
+  let warnings: Finding[];
+  try {
+    await start();
+    task.progress.doing(`Waiting for ${memberNameOf(learner.record)} to catch up`);
+    ({ warnings } = await persist(
+      endingWith(task, etcd.failed),
+      (options) => client.promote(learner.record.id, options),
+      { waitsFromTheStart: true },
+    ));
+  } catch (error) {
+    return giveUp(learner, error, task);
+  }
+  const record = { ...learner.record, state: 'promoted' } as const;
+  await folder.saveRecord(record);
+  return { record, warnings };
+}

@@ -1,0 +1,98 @@
+import type { KeyObject } from 'node:crypto';
+import { certificatesIn } from '../client/certificates.ts';
+import { isRefusal } from '../client/errors.ts';
+import { GateClient } from '../client/gate-client.ts';
+import type { Credentials } from '../contract/join.ts';
+import { Failure } from './failure.ts';
+import type { Connection } from './gate-link.ts';
+import type { LocalGate } from './local-gate.ts';
+import type { NodeFolder } from './node-folder.ts';
+import type { NodeKeys } from './node-keys.ts';
+import { recordOf, sansOf, type MemberRecord, type NodeIdentity } from './node-record.ts';
+import { persist } from './persist.ts';
+import type { Task } from './progress.ts';
+import type { Voter } from './promotion.ts';
+
+export interface Renewal {
+  folder: NodeFolder;
+  keys: NodeKeys;
+  record: MemberRecord;
+  /** What the node is to be afterwards. A new address moves it. */
+  node: NodeIdentity;
+}
+
+export function requireMember(folder: NodeFolder): MemberRecord {
+  const record = folder.readRecord();
+  if (record?.state === 'admitted' || record?.state === 'promoted') return record;
+  throw new Failure('local', `${folder.dir} is not the folder of a member.`, {
+    remedy: 'Check --node-dir. A node gets its first certificates from join or found.',
+  });
+}
+
+function csrOf({ folder, keys }: Renewal): Promise<string> {
+  const key = folder.readKey();
+  if (key !== null) return folder.requestFor(key, keys);
+  throw new Failure('local', `${folder.keyPath} is missing.`, {
+    remedy: 'Restore it from a backup, or join as a new node with --reset --replace.',
+  });
+}
+
+/** etcd reads the new files at its next handshake, so it needs no restart. */
+export async function renewThrough(
+  { client, contact }: Connection,
+  renewal: Renewal,
+  task: Task,
+): Promise<Voter> {
+  const { folder, record, node } = renewal;
+  const request = {
+    csr: await csrOf(renewal),
+    sans: sansOf(node),
+    ...(node.address !== record.node.address && { address: node.address }),
+  };
+  const admission = await persist(task, ({ signal }) =>
+    client.renew(record.id, request, { signal }),
+  ).catch((error: unknown) => {
+    if (isRefusal(error, 'UNAUTHENTICATED')) {
+      task.progress.note(
+        "This node's own token ends with its certificates, or when its secret is retired.",
+        "  Renew with a copy of the gate's folder as --dir, which needs no token.",
+      );
+    }
+    throw error;
+  });
+  const renewed = recordOf(admission, node, contact);
+  await folder.save(renewed, admission.credentials);
+  return { record: renewed, warnings: admission.warnings };
+}
+
+/** Certificates from another cluster's gate would cut a working member off. */
+function refuseOtherCa(folder: NodeFolder, { peerCa }: Credentials): void {
+  const keysIn = (pem: string | null): KeyObject[] =>
+    certificatesIn(pem ?? '').map((ca) => ca.publicKey);
+  const [trusted, offered] = [keysIn(folder.readCredential('peerCa')), keysIn(peerCa)];
+  if (trusted.length === 0 || trusted.some((old) => offered.some((key) => key.equals(old)))) return;
+  throw new Failure('refused', `This gate's CA is not the one that ${folder.dir} trusts.`, {
+    remedy: "Give the folder of this cluster's own gate as --dir.",
+  });
+}
+
+/** With the CA at hand, a renewal needs no gate, no quorum and no living token. A move needs etcd. */
+export async function renewLocally(gate: LocalGate, renewal: Renewal, task: Task): Promise<Voter> {
+  const { folder, record, node } = renewal;
+  const { credentials, promotion } = await gate.reissue({
+    admissionId: record.id,
+    name: node.name,
+    address: node.address,
+    sans: sansOf(node),
+    csr: await csrOf(renewal),
+    promotionToken: record.promotion.token,
+  });
+  refuseOtherCa(folder, credentials);
+  if (node.address !== record.node.address) {
+    const client = new GateClient(gate.transport, promotion.token);
+    return renewThrough({ client, contact: record.gate }, renewal, task);
+  }
+  const renewed = { ...record, node, promotion };
+  await folder.save(renewed, credentials);
+  return { record: renewed, warnings: [] };
+}
