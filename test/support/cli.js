@@ -45,8 +45,17 @@ export const launchCli = (args, options) =>
 /** Runs `joingate ARGS` to its end, and gives `{code, stdout, stderr}`. */
 export const cli = (args, options) => launchCli(args, options).done;
 
-/** Runs shell text, such as a printed remedy, with `joingate`, `etcd` and `etcdctl` on the path. */
-export const shell = (script, options) => launch('/bin/sh', ['-ec', script], asUser(options)).done;
+/** Starts shell text, such as a printed remedy, with `joingate`, `etcd` and `etcdctl` on the path. */
+export const launchShell = (script, options) => launch('/bin/sh', ['-ec', script], asUser(options));
+
+/** Runs shell text to its end. */
+export const shell = (script, options) => launchShell(script, options).done;
+
+/** Runs `joingate ARGS` on a terminal, where both of its streams come out as `stdout`. */
+export function onTerminal(args, options) {
+  const command = ['joingate', ...args].map(quote).join(' ');
+  return launch('script', ['-qec', command, '/dev/null'], asUser(options)).done;
+}
 
 /** Starts a command that keeps running, such as `serve`, and gives its handle. */
 export const startCli = (args, options) =>
