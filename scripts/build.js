@@ -1,7 +1,7 @@
 // Builds dist/. With --no-types it leaves out the declarations, which take most of the time.
 import { build } from 'esbuild';
 import { execFileSync } from 'node:child_process';
-import { chmodSync, cpSync, existsSync, rmSync } from 'node:fs';
+import { chmodSync, cpSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { parseArgs } from 'node:util';
@@ -15,19 +15,8 @@ const { values: flags } = parseArgs({ options: { 'no-types': { type: 'boolean' }
 const COMMONJS_GLOBALS = `import { createRequire as __createRequire } from 'node:module';
 const require = __createRequire(import.meta.url), __dirname = import.meta.dirname;`;
 
-const landed = (entries) =>
-  Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(join(ROOT, path))));
-
-const notWrittenYet = {
-  name: 'not-written-yet',
-  setup: (bundler) =>
-    bundler.onResolve({ filter: /^\..*\.ts$/ }, ({ kind, path, resolveDir }) =>
-      kind === 'dynamic-import' && !existsSync(join(resolveDir, path)) ? { external: true } : null,
-    ),
-};
 
 const common = {
-  plugins: [notWrittenYet],
   absWorkingDir: ROOT,
   outdir: DIST,
   bundle: true,
@@ -41,7 +30,7 @@ const common = {
 async function buildPrograms() {
   const { metafile } = await build({
     ...common,
-    entryPoints: landed({ joingate: 'src/main/bin.ts', lambda: 'src/main/lambda.ts' }),
+    entryPoints: { joingate: 'src/main/bin.ts', lambda: 'src/main/lambda.ts' },
     // Each import() becomes a file of its own, so a command loads only the code that it runs.
     splitting: true,
     chunkNames: 'chunks/[name]-[hash]',
@@ -62,7 +51,7 @@ async function buildPrograms() {
 
 /** The library imports its dependencies, so that an application shares one Fastify with it. */
 const buildLibrary = () =>
-  build({ ...common, entryPoints: landed({ index: 'src/main/index.ts' }), packages: 'external' });
+  build({ ...common, entryPoints: { index: 'src/main/index.ts' }), packages: 'external' };
 
 function buildTypes() {
   const args = [require.resolve('typescript/bin/tsc'), '--project', 'tsconfig.build.json'];

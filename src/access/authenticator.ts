@@ -12,6 +12,7 @@ import type { Store } from '../state/store.ts';
 import type { ClusterTokens, TokenCodec } from './ports.ts';
 
 const MAX_REMEMBERED_TOKENS = 1024;
+const GLANCE_MS = 150;
 
 export interface AuthenticatorDependencies {
   codec: TokenCodec;
@@ -41,6 +42,19 @@ export class Authenticator {
         throw new Refusal(unauthenticated(error.problem, error.remedy));
       throw error;
     }
+  }
+
+  /** `user:password`, as a stock k3s or rke2 server sends it. */
+  verifyLogin(login: string): Grant {
+    const grant = this.#dependencies.clusterTokens?.recognise(login);
+    if (grant) return grant;
+    const remedy = "Use server/token from a running server, or send joingate's own as Bearer.";
+    throw new Refusal(unauthenticated("is not this cluster's server token", remedy));
+  }
+
+  /** For a change, which checks again. A silent etcd then costs it one probe timeout, not two. */
+  async glanceAtRevocation(grant: Grant): Promise<void> {
+    await this.#dependencies.clock.within(GLANCE_MS, this.checkRevocation(grant, true));
   }
 
   /** With `despiteOutage`, the last word from etcd stands while no member answers. */

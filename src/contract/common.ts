@@ -29,6 +29,8 @@ export const PreferHeader = Type.Object({
   ),
 });
 
+export const Health = Type.Object({ status: oneOf(['ok', 'unavailable', 'draining']) }, CLOSED);
+
 export const MemberRef = Type.Object({ id: HexId, name: Type.String() }, CLOSED);
 export type MemberRef = Static<typeof MemberRef>;
 
@@ -43,3 +45,11 @@ export const Finding = Type.Object(
   CLOSED,
 );
 export type Finding = Static<typeof Finding>;
+
+/** An answer for the API's description, in a media type other than JSON. */
+export const textAnswer = (mediaType: string, description: string): object => ({
+  description,
+  content: { [mediaType]: { schema: Type.String() } },
+});
+
+export const NoContent = Type.Null({ description: 'Done.' });

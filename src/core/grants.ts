@@ -29,15 +29,16 @@ export interface PromotionGrant extends JoinLimits {
   expiresAt: number;
   admissionId: string;
   keyId: string;
+  /** An operator who acts for the node. */
+  holder?: string;
 }
 
 export type Grant = AccessGrant | PromotionGrant;
 
 /** The name under which a caller appears in events and the log. */
 export const actorOf = (grant: Grant): string =>
-  grant.role === 'promotion'
-    ? `admission:${grant.admissionId}`
-    : (grant.holder ?? `token:${grant.id}`);
+  grant.holder ??
+  (grant.role === 'promotion' ? `admission:${grant.admissionId}` : `token:${grant.id}`);
 
 /** The actor of what nobody asked for. */
 export const GATE_ACTOR = 'joingate';

@@ -13,7 +13,7 @@ import { reconcile, type Pass } from './reconcile.ts';
 import { removeMember, type Removal, type RemovalCall } from './remove.ts';
 import { renew, type RenewFields } from './renew.ts';
 import { reportCluster, reportMember, type ClusterReport } from './report.ts';
-import { joinStatus } from './status.ts';
+import { asOwner, joinStatus } from './status.ts';
 import type { Patience } from './waiting-room.ts';
 import { withdraw } from './withdraw.ts';
 
@@ -22,6 +22,7 @@ export interface Membership {
   admit(call: JoinCall): Promise<Papers & { isNew: boolean }>;
   dryRun(call: JoinCall): Promise<Admissible>;
   status(admissionId: string, grant: Grant): Promise<Standing>;
+  asOwner(admissionId: string, grant: Grant): Promise<PromotionGrant>;
   promote(grant: PromotionGrant, patience: Patience): Promise<Promotion>;
   renew(fields: RenewFields, grant: PromotionGrant): Promise<Papers>;
   withdraw(admissionId: string, grant: Grant): Promise<void>;
@@ -47,6 +48,7 @@ export function createMembership(context: Context): Membership {
     admit: (call) => admit(context, call),
     dryRun: (call) => refusingFaults(dryRun(context, call)),
     status: (admissionId, grant) => refusingFaults(joinStatus(context, admissionId, grant)),
+    asOwner: (admissionId, grant) => refusingFaults(asOwner(context, admissionId, grant)),
     promote: (grant, patience) => promote(context, grant, patience),
     renew: (fields, grant) => renew(context, fields, grant),
     withdraw: (admissionId, grant) => withdraw(context, admissionId, grant),

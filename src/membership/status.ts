@@ -1,5 +1,5 @@
 import { refuseIfAny } from '../core/findings.ts';
-import type { Grant } from '../core/grants.ts';
+import { actorOf, type Grant, type PromotionGrant } from '../core/grants.ts';
 import { knowledgeBlockers } from '../core/rules/health.ts';
 import type { Context } from './context.ts';
 import type { Standing } from './papers.ts';
@@ -21,4 +21,15 @@ export async function joinStatus(
   if (standing) return keyId === null ? standing : keepAlive(context, cluster, standing);
   refuseIfAny(knowledgeBlockers(cluster));
   return refuseGone(context, cluster, admissionId, keyId);
+}
+
+/** An operator may do whatever an admission's owner may, and is named for it in the events. */
+export async function asOwner(
+  context: Context,
+  admissionId: string,
+  grant: Grant,
+): Promise<PromotionGrant> {
+  if (grant.role === 'promotion') return grant;
+  const { keyId } = (await joinStatus(context, admissionId, grant)).admission;
+  return { ...grant, role: 'promotion', admissionId, keyId, holder: actorOf(grant) };
 }

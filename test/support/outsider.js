@@ -88,6 +88,7 @@ export function connect(endpoint, tls) {
     },
     promoteMember: (id) => raw.cluster.memberPromote({ ID: decimalId(id) }, within()),
     removeMember: (id) => raw.cluster.memberRemove({ ID: decimalId(id) }, within()),
+    moveLeader: (id) => raw.maintenance.moveLeader({ targetID: decimalId(id) }, within()),
 
     /** Waits until this member serves a linearizable read. */
     ready: () => until(client.revision, { what: `${endpoint} to have quorum` }),

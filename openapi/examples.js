@@ -1,0 +1,153 @@
+// One example for each route, by its operationId. A test holds them to the schemas.
+const pem = (label) => `-----BEGIN ${label}-----\n…\n-----END ${label}-----\n`;
+const certificate = pem('CERTIFICATE');
+const csr = pem('CERTIFICATE REQUEST');
+const time = '2026-01-31T12:00:00.000Z';
+const id = '5f0c1e9a7b3d2468';
+
+const member = (fields, address) => ({
+  role: 'voter',
+  isLeader: false,
+  state: 'healthy',
+  peerUrls: [`https://${address}:2380`],
+  clientUrls: [`https://${address}:2379`],
+  version: '3.5.30',
+  dbSizeBytes: 20480,
+  lagEntries: 0,
+  latencyMs: 1,
+  certificateExpiresAt: '2027-01-31T12:00:00.000Z',
+  ...fields,
+});
+const ash = member(
+  { id: '8e9e05c52164694d', name: 'ash-0f3c9a11', nodeName: 'ash', isLeader: true },
+  '10.0.0.11',
+);
+const dune = member({ id: '91bc3c398fb3c146', name: 'dune-1a2b3c4d', nodeName: 'dune' }, '10.0.0.14');
+const unknown = { version: null, dbSizeBytes: null, lagEntries: null, latencyMs: null };
+const learner = { ...dune, ...unknown, role: 'learner', state: 'unstarted', clientUrls: [], certificateExpiresAt: null };
+const alone = { available: true, voters: 1, healthy: 1, needed: 1, faultTolerance: 0 };
+const fragile = {
+  code: 'NO_FAULT_TOLERANCE',
+  message: 'With 1 of 1 voters healthy, one more failure stops the cluster.',
+  remedy: 'Bring the cluster to at least three healthy voters.',
+};
+
+const admission = {
+  id,
+  state: 'admitted',
+  clusterId: 'cdf818194e3a8c32',
+  member: learner,
+  etcdConfig: {
+    name: dune.name,
+    'initial-cluster': `${ash.name}=${ash.peerUrls[0]},${dune.name}=${dune.peerUrls[0]}`,
+    'initial-cluster-state': 'existing',
+    'initial-advertise-peer-urls': dune.peerUrls[0],
+    'advertise-client-urls': dune.clientUrls[0],
+  },
+  credentials: {
+    serverCert: certificate,
+    peerCert: certificate,
+    clientCert: certificate,
+    serverCa: certificate,
+    peerCa: certificate,
+  },
+  promotion: { url: `/v1/join/${id}/promote`, token: 'eyJ…' },
+  expiresAt: '2026-01-31T12:00:30.000Z',
+  warnings: [],
+};
+
+const token = {
+  id: 'b41d07c2a9e35f68',
+  role: 'join',
+  expiresAt: '2026-01-31T13:00:00.000Z',
+  uses: 2,
+  used: 0,
+  name: null,
+  cidr: '10.0.0.0/24',
+  allowReplace: false,
+  createdAt: time,
+  createdBy: 'root@ash',
+  revokedAt: null,
+};
+
+const expiry = {
+  time,
+  type: 'expired',
+  actor: 'joingate',
+  member: { id: dune.id, name: dune.name },
+  reason: `Its owner was silent for 30s. ${dune.name} (${dune.id}) has not started yet.`,
+};
+
+const live = { 200: { status: 'ok' } };
+const ready = { ...live, 503: { status: 'unavailable' } };
+
+export const EXAMPLES = {
+  join: {
+    body: { name: 'dune', address: '10.0.0.14', csr, etcdVersion: '3.5.30', ttlSeconds: 30 },
+    200: { state: 'admissible', warnings: [] },
+    201: admission,
+  },
+  joinStatus: {
+    id,
+    200: {
+      id,
+      state: 'admitted',
+      member: learner,
+      progress: { stage: 'unstarted', lagEntries: null, message: `${dune.name} (${dune.id}) has not started yet.` },
+      expiresAt: admission.expiresAt,
+    },
+  },
+  promote: { id, 200: { state: 'promoted', member: dune, warnings: [] } },
+  renew: { id, body: { csr }, 200: { ...admission, state: 'promoted', member: dune, expiresAt: null } },
+  withdraw: { id },
+  members: {
+    200: {
+      clusterId: admission.clusterId,
+      kind: 'joingate',
+      leaderId: ash.id,
+      observedAt: time,
+      admitting: true,
+      quorum: alone,
+      members: [ash],
+      findings: [fragile],
+    },
+  },
+  member: { id: ash.id, 200: ash },
+  removeMember: { id: dune.id, 200: { removed: dune, quorum: alone, warnings: [fragile] } },
+  createToken: {
+    body: { role: 'join', ttlSeconds: 3600, uses: 2, cidr: token.cidr },
+    201: { ...token, token: 'K10…::eyJ…' },
+  },
+  tokens: { 200: { tokens: [token] } },
+  revokeToken: { id: token.id },
+  events: { 200: { events: [{ id: '42', ...expiry }], next: null } },
+  reconcile: { 200: { actions: [expiry], findings: [] } },
+  healthz: live,
+  healthLive: live,
+  readyz: ready,
+  healthReady: ready,
+  ping: { 200: 'pong' },
+  cacerts: { 200: certificate },
+  metrics: { 200: '# TYPE joingate_voters gauge\njoingate_voters 3\n' },
+  openapi: { 200: { openapi: '3.1.0' } },
+  ui: { 200: '<!doctype html>…' },
+};
+
+const taken = `10.0.0.14 belongs to ${dune.name} (${dune.id}), which does not answer.`;
+
+export const PROBLEM_EXAMPLE = {
+  type: 'urn:joingate:problem:address-conflict',
+  title: 'Address belongs to another member',
+  status: 409,
+  code: 'ADDRESS_CONFLICT',
+  retryable: false,
+  detail: taken,
+  findings: [
+    {
+      code: 'ADDRESS_CONFLICT',
+      member: expiry.member,
+      message: taken,
+      remedy: `If dune is gone for good, join with --replace, or run: joingate members remove ${dune.id}`,
+    },
+  ],
+};

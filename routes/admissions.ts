@@ -1,0 +1,90 @@
+import { IdParams, NoContent, PreferHeader } from '../src/contract/common.ts';
+import { Admission, JoinStatus, Promoted, RenewRequest } from '../src/contract/join.ts';
+import { CHANGING, CONFLICTS, ENDED, KNOWING } from '../src/contract/refusal-sets.ts';
+import { grantOf } from '../src/http/auth.ts';
+import type { Routes } from '../src/http/gate.ts';
+import { patienceOf } from '../src/http/patience.ts';
+import { presentMember, presentPapers, presentStatus } from '../src/http/presenters.ts';
+
+export const admissionRoutes: Routes = (app, { membership, drain }) => {
+  app.get(
+    '/v1/join/:id',
+    {
+      config: { access: ['promotion', 'viewer'], refusals: [...KNOWING, ...ENDED] },
+      schema: {
+        operationId: 'joinStatus',
+        summary: "How a join stands. Its owner's asking keeps it alive.",
+        params: IdParams,
+        response: { 200: JoinStatus },
+      },
+    },
+    async (request) => presentStatus(await membership.status(request.params.id, grantOf(request))),
+  );
+
+  app.post(
+    '/v1/join/:id/promote',
+    {
+      config: {
+        access: ['promotion'],
+        refusals: [
+          ...CHANGING,
+          ...ENDED,
+          'MEMBER_UNSTARTED',
+          'MEMBER_UNHEALTHY',
+          'LEARNER_NOT_READY',
+        ],
+      },
+      schema: {
+        operationId: 'promote',
+        summary: 'Make the learner a voter, if it is fit to be one. Also 200 if it votes already.',
+        headers: PreferHeader,
+        params: IdParams,
+        response: { 200: Promoted },
+      },
+    },
+    async (request, reply) => {
+      const owner = await membership.asOwner(request.params.id, grantOf(request));
+      const { member, warnings } = await membership.promote(
+        owner,
+        patienceOf(request, reply, drain),
+      );
+      return { state: 'promoted' as const, member: presentMember(member), warnings };
+    },
+  );
+
+  app.post(
+    '/v1/join/:id/renew',
+    {
+      config: { access: ['promotion'], refusals: [...CHANGING, ...ENDED, ...CONFLICTS] },
+      schema: {
+        operationId: 'renew',
+        summary:
+          'New certificates for the admitted key. A new address first moves its voter there.',
+        params: IdParams,
+        body: RenewRequest,
+        response: { 200: Admission },
+      },
+    },
+    async (request) => {
+      const owner = await membership.asOwner(request.params.id, grantOf(request));
+      return presentPapers(await membership.renew(request.body, owner));
+    },
+  );
+
+  app.delete(
+    '/v1/join/:id',
+    {
+      config: { access: ['promotion'], refusals: [...CHANGING, 'MEMBER_ALIVE'] },
+      schema: {
+        operationId: 'withdraw',
+        summary: 'Call a join off and remove its learner. Never removes a voter.',
+        params: IdParams,
+        response: { 204: NoContent },
+      },
+    },
+    async (request, reply) => {
+      await membership.withdraw(request.params.id, grantOf(request));
+      return reply.code(204).send(null);
+    },
+  );
+};

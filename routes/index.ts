@@ -1,0 +1,23 @@
+import type { Routes } from '../src/http/gate.ts';
+import { admissionRoutes } from './admissions.ts';
+import { descriptionRoutes } from './description.ts';
+import { eventRoutes } from './events.ts';
+import { healthRoutes } from './health.ts';
+import { joinRoutes } from './join.ts';
+import { memberRoutes } from './members.ts';
+import { metricsRoutes } from './metrics.ts';
+import { reconcileRoutes } from './reconcile.ts';
+import { tokenRoutes } from './tokens.ts';
+
+/** In the order of the API's description. */
+export const ROUTES: readonly Routes[] = [
+  joinRoutes,
+  admissionRoutes,
+  memberRoutes,
+  tokenRoutes,
+  eventRoutes,
+  reconcileRoutes,
+  healthRoutes,
+  metricsRoutes,
+  descriptionRoutes,
+];

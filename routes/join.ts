@@ -1,0 +1,59 @@
+import Type from 'typebox';
+import { PreferHeader } from '../src/contract/common.ts';
+import { Admissible, Admission, JoinQuery, JoinRequest } from '../src/contract/join.ts';
+import { CHANGING, CONFLICTS } from '../src/contract/refusal-sets.ts';
+import { canonicalIp } from '../src/core/addresses.ts';
+import { refOf } from '../src/core/cluster.ts';
+import { accessGrantOf } from '../src/http/auth.ts';
+import type { Routes } from '../src/http/gate.ts';
+import { patienceOf } from '../src/http/patience.ts';
+import { presentPapers } from '../src/http/presenters.ts';
+
+export const joinRoutes: Routes = (app, { membership, drain }) => {
+  app.post(
+    '/v1/join',
+    {
+      config: {
+        access: ['join'],
+        refusals: [
+          ...CHANGING,
+          ...CONFLICTS,
+          'NODE_REMOVED',
+          'KEY_IN_USE',
+          'QUORUM_AT_RISK',
+          'VERSION_TOO_OLD',
+          'CLOCK_SKEW',
+          'CLUSTER_FULL',
+          'DATABASE_TOO_LARGE',
+          'TOKEN_STORE_FULL',
+          'REPLACE_PENDING',
+          'MEMBER_UNSTARTED',
+          'MEMBER_UNHEALTHY',
+        ],
+      },
+      schema: {
+        operationId: 'join',
+        summary: 'Add a node as a learner, if that is safe.',
+        description: '201 for a new member; 200 for the same key again, and for a dry run.',
+        headers: PreferHeader,
+        querystring: JoinQuery,
+        body: JoinRequest,
+        response: { 200: Type.Union([Admission, Admissible]), 201: Admission },
+      },
+    },
+    async (request, reply) => {
+      const call = {
+        fields: request.body,
+        grant: accessGrantOf(request),
+        source: canonicalIp(request.ip),
+        patience: patienceOf(request, reply, drain),
+      };
+      if (request.query.dryRun === 'true') {
+        const { warnings, replaced } = await membership.dryRun(call);
+        return { state: 'admissible' as const, warnings, replaced: replaced?.map(refOf) };
+      }
+      const papers = await membership.admit(call);
+      return reply.code(papers.isNew ? 201 : 200).send(presentPapers(papers));
+    },
+  );
+};

@@ -1,0 +1,78 @@
+import { IdParams, PreferHeader } from '../src/contract/common.ts';
+import { Member, MemberList, Removal, RemovalQuery } from '../src/contract/members.ts';
+import { CHANGING } from '../src/contract/refusal-sets.ts';
+import { grantOf } from '../src/http/auth.ts';
+import type { Routes } from '../src/http/gate.ts';
+import { patienceOf } from '../src/http/patience.ts';
+import { presentCluster, presentMember } from '../src/http/presenters.ts';
+import type { ClusterReport } from '../src/membership/report.ts';
+
+/** Readers that share a look at the cluster share its text too. */
+const texts = new WeakMap<ClusterReport, string>();
+
+function textOf(report: ClusterReport): string {
+  const text = texts.get(report) ?? JSON.stringify(presentCluster(report));
+  texts.set(report, text);
+  return text;
+}
+
+export const memberRoutes: Routes = (app, { membership, drain }) => {
+  app.get(
+    '/v1/members',
+    {
+      config: { access: ['viewer'], refusals: ['ETCD_UNREACHABLE'] },
+      schema: {
+        operationId: 'members',
+        summary: 'The members, the quorum and all that is wrong. Answers without quorum too.',
+        response: { 200: MemberList },
+      },
+    },
+    async (_request, reply) => {
+      const text = textOf(await membership.report());
+      void reply.type('application/json; charset=utf-8');
+      return text as unknown as MemberList;
+    },
+  );
+
+  app.get(
+    '/v1/members/:id',
+    {
+      config: { access: ['viewer'], refusals: ['NOT_FOUND', 'ETCD_UNREACHABLE'] },
+      schema: {
+        operationId: 'member',
+        summary: 'One member.',
+        params: IdParams,
+        response: { 200: Member },
+      },
+    },
+    async (request) => presentMember(await membership.member(request.params.id)),
+  );
+
+  app.delete(
+    '/v1/members/:id',
+    {
+      config: {
+        access: ['operator'],
+        refusals: [...CHANGING, 'NOT_FOUND', 'MEMBER_ALIVE', 'QUORUM_AT_RISK'],
+      },
+      schema: {
+        operationId: 'removeMember',
+        summary: 'Remove a member, unless that would cost the quorum.',
+        headers: PreferHeader,
+        params: IdParams,
+        querystring: RemovalQuery,
+        response: { 200: Removal },
+      },
+    },
+    async (request, reply) => {
+      const { removed, quorum, warnings } = await membership.remove({
+        memberId: request.params.id,
+        force: request.query.force === 'true',
+        dryRun: request.query.dryRun === 'true',
+        grant: grantOf(request),
+        patience: patienceOf(request, reply, drain),
+      });
+      return { removed: presentMember(removed), quorum, warnings };
+    },
+  );
+};

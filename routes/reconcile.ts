@@ -1,0 +1,23 @@
+import { Reconciliation } from '../src/contract/events.ts';
+import { KNOWING } from '../src/contract/refusal-sets.ts';
+import { grantOf } from '../src/http/auth.ts';
+import type { Routes } from '../src/http/gate.ts';
+import { presentEvent } from '../src/http/presenters.ts';
+
+export const reconcileRoutes: Routes = (app, { membership }) => {
+  app.post(
+    '/v1/reconcile',
+    {
+      config: { access: ['operator'], refusals: KNOWING },
+      schema: {
+        operationId: 'reconcile',
+        summary: "One maintenance pass, for a platform's scheduler.",
+        response: { 200: Reconciliation },
+      },
+    },
+    async (request) => {
+      const { actions, findings } = await membership.reconcile(grantOf(request));
+      return { actions: actions.map(presentEvent), findings: [...findings] };
+    },
+  );
+};

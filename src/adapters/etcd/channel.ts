@@ -1,0 +1,115 @@
+import { CallCredentials, Channel, ChannelCredentials, type experimental } from '@grpc/grpc-js';
+import { noop } from 'cockatiel';
+import { Etcd3 } from 'etcd3';
+import type { Socket } from 'node:net';
+import { connect, type ConnectionOptions } from 'node:tls';
+import type { EtcdFault } from '../../state/ports.ts';
+import { grpcFault, handshakeFault, tlsFault } from './faults.ts';
+import type { Link } from './links.ts';
+
+/** After a partition a socket can look open for minutes, so one that stays silent is given up. */
+const MAX_SILENCE_MS = 2000;
+
+const CHANNEL_OPTIONS = {
+  'grpc.enable_http_proxy': 0,
+  'grpc.enable_retries': 0,
+  'grpc.enable_channelz': 0,
+  'grpc.service_config_disable_resolution': 1,
+  'grpc.use_local_subchannel_pool': 1,
+  // A full token store is larger than the default of 4 MiB.
+  'grpc.max_receive_message_length': 64 * 1024 ** 2,
+};
+
+/** gRPC's own TLS hides why a handshake failed, and never closes one that a frozen member stalls. */
+class OwnTls extends ChannelCredentials {
+  readonly #options: ConnectionOptions;
+  readonly sockets = new Set<Socket>();
+  fault: EtcdFault | null = null;
+
+  constructor(options: ConnectionOptions) {
+    super();
+    this.#options = options;
+  }
+
+  _isSecure(): boolean {
+    return true;
+  }
+
+  _equals(other: ChannelCredentials): boolean {
+    return other === this;
+  }
+
+  _createSecureConnector(): experimental.SecureConnector {
+    return {
+      connect: (socket) => this.#shakeHands(socket),
+      waitForReady: () => Promise.resolve(),
+      getCallCredentials: () => CallCredentials.createEmpty(),
+      destroy: () => undefined,
+    };
+  }
+
+  #shakeHands(plain: Socket): Promise<experimental.SecureConnectResult> {
+    return new Promise((resolve, reject) => {
+      let isSecure = false;
+      const socket = connect({ ...this.#options, socket: plain, ALPNProtocols: ['h2'] }, () => {
+        isSecure = true;
+        resolve({ socket, secure: true });
+      });
+      this.sockets.add(socket);
+      socket.once('close', () => this.sockets.delete(socket));
+      // Under TLS 1.3, a server turns a client's certificate down after the handshake.
+      socket.on('error', (error: Error) => {
+        this.fault = isSecure ? tlsFault(error) : handshakeFault(error);
+        reject(error);
+      });
+    });
+  }
+}
+
+/** One connection to one member's client port. It never retries, and breaks no circuit. */
+export class MemberChannel implements Link {
+  readonly #tls: OwnTls;
+  readonly #channel: Channel;
+  readonly #client: Etcd3;
+  #heardAt = Date.now();
+  #isSpent = false;
+
+  constructor(target: string, tls: ConnectionOptions) {
+    this.#tls = new OwnTls(tls);
+    this.#channel = new Channel(`dns:${target}`, this.#tls, CHANNEL_OPTIONS);
+    // etcd3 would open a channel for each service, and close them all whenever one call fails.
+    const shared = Object.create(this.#channel, { close: { value: () => undefined } }) as Channel;
+    this.#client = new Etcd3({
+      hosts: target,
+      faultHandling: { global: noop, host: () => noop },
+      grpcOptions: { channelOverride: shared },
+    });
+  }
+
+  async call<T>(
+    timeoutMs: number,
+    work: (client: Etcd3, options: { deadline: number }) => Promise<T>,
+  ): Promise<T> {
+    try {
+      const answer = await work(this.#client, { deadline: Date.now() + timeoutMs });
+      this.#heardAt = Date.now();
+      return answer;
+    } catch (error) {
+      const fault = grpcFault(error as Error, this.#tls.fault);
+      const isSilent = fault.kind === 'timeout' && Date.now() - this.#heardAt > MAX_SILENCE_MS;
+      // A channel that failed to connect backs off, and would not see a starting member for a while.
+      this.#isSpent ||= isSilent || fault.kind === 'refused' || fault.kind === 'tls';
+      throw fault;
+    }
+  }
+
+  isSpent(): boolean {
+    return this.#isSpent;
+  }
+
+  close(): void {
+    this.#client.close();
+    this.#channel.close();
+    for (const socket of this.#tls.sockets) socket.destroy();
+  }
+}

@@ -1,0 +1,135 @@
+import type { Etcd3 } from 'etcd3';
+import { hostAndPort, httpsUrl, type HostAndPort } from '../../core/addresses.ts';
+import { SECOND_MS } from '../../core/limits.ts';
+import { EtcdFault, type Etcd } from '../../state/ports.ts';
+import type { TlsIdentity } from '../pki/identity.ts';
+import { MemberChannel } from './channel.ts';
+import { Links } from './links.ts';
+import {
+  decimalId,
+  hexId,
+  membersOf,
+  rangeAnswerOf,
+  rangeRequest,
+  statusOf,
+  txnRequest,
+} from './messages.ts';
+import { Names } from './names.ts';
+import { PeerPort } from './peer-port.ts';
+import { tlsOptions } from './tls.ts';
+
+export interface EtcdIdentities {
+  client: TlsIdentity;
+  peerProbe: TlsIdentity;
+}
+
+function locate(url: string): HostAndPort {
+  const at = url.startsWith('https:') ? hostAndPort(url) : null;
+  if (!at) throw new EtcdFault('tls', 'the URL is not https');
+  return at;
+}
+
+/** Real etcd, through one etcd3 client for each member. */
+export function createEtcd(identities: EtcdIdentities): Etcd & { close(): void } {
+  const names = new Names();
+  const channels = new Links<MemberChannel>();
+  const peerPorts = new Links<PeerPort>();
+
+  async function call<T>(
+    url: string,
+    timeoutMs: number,
+    work: (client: Etcd3, options: { deadline: number }) => Promise<T>,
+  ): Promise<T> {
+    const material = await identities.client();
+    const open = (): MemberChannel => {
+      const { host, port } = locate(url);
+      const target = httpsUrl(host, port).slice('https://'.length);
+      return new MemberChannel(
+        target,
+        tlsOptions(material, host, () => names.of(host)),
+      );
+    };
+    // A renewed certificate gets channels of its own, and the old ones fall idle.
+    return channels.use(url + material.cert, open, (channel) => channel.call(timeoutMs, work));
+  }
+
+  return {
+    status: (url, timeoutMs) =>
+      call(url, timeoutMs, (etcd, options) => etcd.maintenance.status(options)).then(statusOf),
+
+    listMembers: (url, timeoutMs) =>
+      call(url, timeoutMs, (etcd, options) => etcd.cluster.memberList({}, options)).then(membersOf),
+
+    async probePeer(url, timeoutMs) {
+      const material = await identities.peerProbe();
+      const open = (): PeerPort => {
+        const at = locate(url);
+        return new PeerPort(
+          url,
+          at,
+          tlsOptions(material, at.host, () => []),
+        );
+      };
+      return peerPorts.use(url, open, (port) => port.probe(timeoutMs));
+    },
+
+    resolve: (host, timeoutMs) => names.resolve(host, timeoutMs),
+
+    range: (url, query, timeoutMs) =>
+      call(url, timeoutMs, (etcd, options) => etcd.kv.range(rangeRequest(query), options)).then(
+        rangeAnswerOf,
+      ),
+
+    async transact(url, transaction, timeoutMs) {
+      const { succeeded, header } = await call(url, timeoutMs, (etcd, options) =>
+        etcd.kv.txn(txnRequest(transaction), options),
+      );
+      return succeeded ? Number(header.revision) : null;
+    },
+
+    async grantLease(url, ttlMs, timeoutMs) {
+      const request = { TTL: Math.ceil(ttlMs / SECOND_MS) };
+      const { ID } = await call(url, timeoutMs, (etcd, options) =>
+        etcd.leaseClient.leaseGrant(request, options),
+      );
+      return hexId(ID);
+    },
+
+    async revokeLease(url, leaseId, timeoutMs) {
+      await call(url, timeoutMs, (etcd, options) =>
+        etcd.leaseClient.leaseRevoke({ ID: decimalId(leaseId) }, options),
+      );
+    },
+
+    addLearner: (url, peerUrl, timeoutMs) =>
+      call(url, timeoutMs, (etcd, options) =>
+        etcd.cluster.memberAdd({ peerURLs: [peerUrl], isLearner: true }, options),
+      ).then(membersOf),
+
+    promote: (url, memberId, timeoutMs) =>
+      call(url, timeoutMs, (etcd, options) =>
+        etcd.cluster.memberPromote({ ID: decimalId(memberId) }, options),
+      ).then(membersOf),
+
+    remove: (url, memberId, timeoutMs) =>
+      call(url, timeoutMs, (etcd, options) =>
+        etcd.cluster.memberRemove({ ID: decimalId(memberId) }, options),
+      ).then(membersOf),
+
+    movePeer: (url, memberId, peerUrl, timeoutMs) =>
+      call(url, timeoutMs, (etcd, options) =>
+        etcd.cluster.memberUpdate({ ID: decimalId(memberId), peerURLs: [peerUrl] }, options),
+      ).then(membersOf),
+
+    async moveLeader(url, targetId, timeoutMs) {
+      await call(url, timeoutMs, (etcd, options) =>
+        etcd.maintenance.moveLeader({ targetID: decimalId(targetId) }, options),
+      );
+    },
+
+    close() {
+      channels.close();
+      peerPorts.close();
+    },
+  };
+}

@@ -1,0 +1,145 @@
+import fastifyJwt from '@fastify/jwt';
+import type { FastifyInstance } from 'fastify';
+import type { TokenCodec, TokenSecret, TokenSecrets } from '../access/ports.ts';
+import { isoTime } from '../core/durations.ts';
+import { ROLES, type Grant, type JoinLimits } from '../core/grants.ts';
+import { InvalidValue } from '../core/input.ts';
+import { SECOND_MS } from '../core/limits.ts';
+
+const FORMAT_VERSION = 1;
+const AUDIENCE = 'joingate';
+const ALGORITHM = 'HS256';
+const MAX_REMEMBERED = 1024;
+const NEW_TOKEN = 'For a new one, run: joingate token create';
+const COPY_AGAIN = `Copy the whole token again. ${NEW_TOKEN}`;
+
+/** What is absent has its default, which keeps a token short enough to paste. */
+interface Claims {
+  v: number;
+  jti: string;
+  aud: string;
+  exp: number;
+  role: Grant['role'];
+  sub?: string;
+  name?: string;
+  cidr?: string;
+  uses?: number;
+  replace?: true;
+  admission?: string;
+  key?: string;
+}
+
+const claimsOf = (grant: Grant): Claims => ({
+  v: FORMAT_VERSION,
+  jti: grant.id,
+  aud: AUDIENCE,
+  exp: Math.floor(grant.expiresAt / SECOND_MS),
+  role: grant.role,
+  name: grant.name ?? undefined,
+  cidr: grant.cidr ?? undefined,
+  ...(grant.role === 'promotion'
+    ? { admission: grant.admissionId, key: grant.keyId }
+    : {
+        sub: grant.holder ?? undefined,
+        uses: grant.uses ?? undefined,
+        replace: grant.allowReplace || undefined,
+      }),
+});
+
+const limitsIn = (claims: Partial<Claims>): JoinLimits => ({
+  name: claims.name ?? null,
+  cidr: claims.cidr ?? null,
+});
+
+function grantOf(claims: Claims): Grant {
+  const { v, jti: id, exp, role, admission: admissionId, key: keyId } = claims;
+  const common = { id, expiresAt: exp * SECOND_MS, ...limitsIn(claims) };
+  if (v === FORMAT_VERSION && role === 'promotion' && admissionId && keyId) {
+    return { ...common, role, admissionId, keyId };
+  }
+  if (v === FORMAT_VERSION && role !== 'promotion' && ROLES.includes(role)) {
+    const { uses = null, replace = false, sub = null } = claims;
+    return { ...common, role, uses, allowReplace: replace, holder: sub };
+  }
+  throw new InvalidValue('has a format that this gate does not know', 'Upgrade the gate.');
+}
+
+export interface JwtCodec extends TokenCodec {
+  /** Unverified, so only for someone who holds the secret anyway. */
+  limitsOf(jwt: string): JoinLimits;
+}
+
+/** Tokens as JWTs, through @fastify/jwt on `app`. */
+export async function registerTokenCodec(
+  app: FastifyInstance,
+  secrets: TokenSecrets,
+): Promise<JwtCodec> {
+  function signingSecret(): TokenSecret {
+    const [first] = secrets();
+    if (!first) throw new TypeError('A folder without a secret must have been refused.');
+    return first;
+  }
+  await app.register(fastifyJwt, { secret: signingSecret().secret });
+  const verified = new Map<string, { grant: Grant; secret: string }>();
+
+  function decode(jwt: string): { header: { kid?: unknown }; payload: Partial<Claims> } | null {
+    try {
+      return app.jwt.decode(jwt, { complete: true });
+    } catch {
+      return null;
+    }
+  }
+
+  function check(jwt: string): { grant: Grant; secret: string } {
+    const header = decode(jwt)?.header;
+    if (!header) throw new InvalidValue('is cut short, or is not one of joingate', COPY_AGAIN);
+    const secret = secrets().find(({ id }) => id === header.kid)?.secret;
+    if (secret === undefined) {
+      throw new InvalidValue('is from another gate, or its secret was retired', NEW_TOKEN);
+    }
+    let claims;
+    try {
+      claims = app.jwt.verify<Claims>(jwt, {
+        key: secret,
+        algorithms: [ALGORITHM],
+        allowedAud: AUDIENCE,
+        requiredClaims: ['v', 'jti', 'aud', 'exp', 'role'],
+        // `verify` does it, for remembered tokens too, and says when.
+        ignoreExpiration: true,
+      });
+    } catch {
+      throw new InvalidValue('is cut short, altered or forged', COPY_AGAIN);
+    }
+    return { grant: grantOf(claims), secret };
+  }
+
+  /** A signature is checked once for as long as its secret stays in force. */
+  function recall(jwt: string): Grant {
+    const known = verified.get(jwt);
+    if (known && secrets().some(({ secret }) => secret === known.secret)) return known.grant;
+    const checked = check(jwt);
+    if (verified.size >= MAX_REMEMBERED) verified.clear();
+    verified.set(jwt, checked);
+    return checked.grant;
+  }
+
+  return {
+    sign(grant) {
+      const { id, secret } = signingSecret();
+      const options = { key: secret, kid: id, algorithm: ALGORITHM, noTimestamp: true } as const;
+      return app.jwt.sign(claimsOf(grant), options);
+    },
+
+    verify(jwt) {
+      const grant = recall(jwt);
+      if (Date.now() < grant.expiresAt) return grant;
+      const remedy =
+        grant.role === 'promotion'
+          ? "It ends with the node's certificates. Run joingate renew with --dir, the gate's folder."
+          : NEW_TOKEN;
+      throw new InvalidValue(`expired at ${isoTime(grant.expiresAt)}`, remedy);
+    },
+
+    limitsOf: (jwt) => limitsIn(decode(jwt)?.payload ?? {}),
+  };
+}

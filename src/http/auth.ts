@@ -1,0 +1,69 @@
+import type { FastifyRequest } from 'fastify';
+import type { Authenticator } from '../access/authenticator.ts';
+import { Refusal } from '../core/findings.ts';
+import type { AccessGrant, Grant } from '../core/grants.ts';
+import { forbidden } from '../core/rules/claims.ts';
+import { unauthenticated } from '../core/rules/tokens.ts';
+import type { App } from './gate.ts';
+
+function identify(authenticator: Authenticator, header = ''): Grant {
+  const space = header.indexOf(' ');
+  const scheme = header.slice(0, Math.max(space, 0)).toLowerCase();
+  const value = header.slice(space + 1);
+  if (scheme === 'bearer') return authenticator.verify(value);
+  if (scheme === 'basic') return authenticator.verifyLogin(Buffer.from(value, 'base64').toString());
+  throw new Refusal(unauthenticated('is missing', 'Send it as "Authorization: Bearer TOKEN".'));
+}
+
+function wrongRole({ role }: Grant, roles: readonly Grant['role'][]): Refusal {
+  const needed = roles.find((other) => other !== 'promotion');
+  const isForOwner = needed === undefined && roles.length > 0;
+  return new Refusal(
+    forbidden(
+      `This needs ${isForOwner ? "the admission's promotion token" : `the ${needed ?? 'operator'} role`}, and the token has the ${role} role.`,
+      isForOwner
+        ? 'Use promotion.token from the answer to POST /v1/join.'
+        : `For one that may, run: joingate token create --role ${needed ?? 'operator'}`,
+    ),
+  );
+}
+
+function authorise(request: FastifyRequest, grant: Grant, roles: readonly Grant['role'][]): void {
+  if (grant.role === 'operator') return;
+  if (!roles.includes(grant.role)) throw wrongRole(grant, roles);
+  if (grant.role === 'promotion' && (request.params as { id?: string }).id !== grant.admissionId) {
+    const message = `This promotion token is only for the admission ${grant.admissionId}.`;
+    throw new Refusal(forbidden(message, 'Call the URL that came with it.'));
+  }
+}
+
+/** Checks the token of every route that names roles, before its body is read. */
+export function requireTokens(app: App, authenticator: Authenticator): void {
+  app.decorateRequest('grant', null);
+  app.addHook('onRoute', (route) => {
+    const { access, answersInOutage = false } = route.config ?? {};
+    if (access === undefined) throw new TypeError(`${route.url} does not say who may call it.`);
+    if (access === 'anyone') return;
+    const isRead = route.method === 'GET' || route.method === 'HEAD';
+
+    route.onRequest = async (request) => {
+      const grant = identify(authenticator, request.headers.authorization);
+      request.grant = grant;
+      if (isRead) await authenticator.checkRevocation(grant, answersInOutage);
+      else await authenticator.glanceAtRevocation(grant);
+      authorise(request, grant, access);
+    };
+  });
+}
+
+export function grantOf({ grant }: FastifyRequest): Grant {
+  if (!grant) throw new TypeError('A route that is open to anyone has no grant.');
+  return grant;
+}
+
+/** For a route that no promotion token may call. */
+export function accessGrantOf(request: FastifyRequest): AccessGrant {
+  const grant = grantOf(request);
+  if (grant.role === 'promotion') throw new TypeError('A promotion token got past its routes.');
+  return grant;
+}

@@ -1,0 +1,60 @@
+import type { TypeBoxTypeProvider } from '@fastify/type-provider-typebox';
+import type {
+  FastifyBaseLogger,
+  FastifyInstance,
+  RawReplyDefaultExpression,
+  RawRequestDefaultExpression,
+  RawServerDefault,
+} from 'fastify';
+import type { Authenticator } from '../access/authenticator.ts';
+import type { Tokens } from '../access/tokens.ts';
+import type { RefusalCode } from '../core/codes.ts';
+import type { Grant } from '../core/grants.ts';
+import type { Membership } from '../membership/membership.ts';
+import type { Drain } from './drain.ts';
+import type { Metrics } from './metrics.ts';
+
+export type App = FastifyInstance<
+  RawServerDefault,
+  RawRequestDefaultExpression,
+  RawReplyDefaultExpression,
+  FastifyBaseLogger,
+  TypeBoxTypeProvider
+>;
+
+/** What the routes work with. */
+export interface Gate {
+  membership: Membership;
+  tokens: Tokens;
+  authenticator: Authenticator;
+  metrics: Metrics;
+  drain: Drain;
+  /** The API's CA, byte for byte as tokens pin it. */
+  cacerts: string;
+}
+
+/** Declares the routes of one resource. */
+export type Routes = (app: App, gate: Gate) => void;
+
+declare module 'fastify' {
+  interface FastifyContextConfig {
+    /** The roles that may call, beside the operator's. A route that does not say cannot be added. */
+    access?: 'anyone' | readonly Grant['role'][];
+    /** Whether a token passes while no member can say if it was revoked. */
+    answersInOutage?: boolean;
+    /** For the API's description: its codes, beyond those that any route can give. */
+    refusals?: readonly RefusalCode[];
+  }
+
+  interface FastifySchema {
+    operationId?: string;
+    summary?: string;
+    description?: string;
+    /** Leaves it out of the API's description. */
+    hide?: boolean;
+  }
+
+  interface FastifyRequest {
+    grant: Grant | null;
+  }
+}

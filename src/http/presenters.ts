@@ -1,0 +1,101 @@
+/** From the use cases' results to the API's answers. */
+
+import type { Event } from '../contract/events.ts';
+import type * as join from '../contract/join.ts';
+import type * as members from '../contract/members.ts';
+import type { MintedToken, TokenInfo } from '../contract/tokens.ts';
+import type { Minted } from '../access/tokens.ts';
+import { refOf, type Member } from '../core/cluster.ts';
+import { isoTime } from '../core/durations.ts';
+import type { EventRecord, TokenRecord } from '../core/records.ts';
+import { progressOf } from '../core/rules/promotion.ts';
+import type { Papers, Standing } from '../membership/papers.ts';
+import type { ClusterReport } from '../membership/report.ts';
+
+const timeOrNull = (timeMs: number | null | undefined): string | null =>
+  typeof timeMs === 'number' ? isoTime(timeMs) : null;
+
+export const presentMember = (member: Member): members.Member => ({
+  id: member.id,
+  name: member.name,
+  nodeName: member.nodeName,
+  role: member.role,
+  isLeader: member.isLeader,
+  state: member.state,
+  peerUrls: member.peerUrls,
+  clientUrls: member.clientUrls,
+  version: member.version,
+  dbSizeBytes: member.dbSizeBytes,
+  lagEntries: member.lagEntries,
+  latencyMs: member.latencyMs === null ? null : Math.round(member.latencyMs * 10) / 10,
+  certificateExpiresAt: timeOrNull(member.certificateExpiresAt),
+});
+
+export const presentCluster = (report: ClusterReport): members.MemberList => ({
+  clusterId: report.cluster.id,
+  kind: report.cluster.kind,
+  leaderId: report.cluster.leaderId,
+  observedAt: isoTime(report.cluster.observedAt),
+  admitting: report.admitting,
+  quorum: report.quorum,
+  members: report.cluster.members
+    .toSorted((a, b) => (a.name < b.name ? -1 : Number(a.name > b.name)))
+    .map(presentMember),
+  findings: report.findings,
+  ...(report.recovery && { recovery: report.recovery }),
+});
+
+/** The member list is the truth: another tool may have promoted it before the record knows. */
+const presentStanding = ({ admission, member }: Standing): Omit<join.JoinStatus, 'progress'> => ({
+  id: admission.id,
+  state: member.role === 'voter' ? 'promoted' : 'admitted',
+  member: presentMember(member),
+  expiresAt: member.role === 'voter' ? null : isoTime(admission.expiresAt),
+});
+
+export const presentStatus = (standing: Standing): join.JoinStatus => ({
+  ...presentStanding(standing),
+  progress: progressOf(standing.member),
+});
+
+export const presentPromotion = (admissionId: string, token: string): join.Promotion => ({
+  url: `/v1/join/${admissionId}/promote`,
+  token,
+});
+
+export const presentPapers = (papers: Papers): join.Admission => ({
+  ...presentStanding(papers),
+  clusterId: papers.cluster.id,
+  etcdConfig: papers.etcdConfig,
+  credentials: papers.credentials,
+  promotion: presentPromotion(papers.admission.id, papers.promotionToken),
+  warnings: papers.warnings,
+  ...(papers.replaced && { replaced: papers.replaced.map(refOf) }),
+});
+
+export const presentEvent = (event: EventRecord): Omit<Event, 'id'> => ({
+  time: isoTime(event.time),
+  type: event.type,
+  actor: event.actor,
+  member: event.member,
+  reason: event.reason,
+});
+
+export const presentToken = ({ grant, ...record }: TokenRecord): TokenInfo => ({
+  id: record.id,
+  role: grant?.role ?? null,
+  expiresAt: timeOrNull(grant?.expiresAt),
+  uses: grant?.uses ?? null,
+  used: record.used,
+  name: grant?.name ?? null,
+  cidr: grant?.cidr ?? null,
+  allowReplace: grant?.allowReplace ?? false,
+  createdAt: timeOrNull(record.createdAt),
+  createdBy: record.createdBy,
+  revokedAt: timeOrNull(record.revokedAt),
+});
+
+export const presentMinted = ({ record, token }: Minted): MintedToken => ({
+  ...presentToken(record),
+  token,
+});

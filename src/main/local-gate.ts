@@ -1,0 +1,84 @@
+import { connect } from 'node:net';
+import { hostname, userInfo } from 'node:os';
+import type { Transport } from '../client/transport.ts';
+import { hostAndPort } from '../core/addresses.ts';
+import type { AccessGrant } from '../core/grants.ts';
+import { DAY_MS, SECOND_MS } from '../core/limits.ts';
+import { newGrant } from '../access/new-grant.ts';
+import type { App } from '../http/gate.ts';
+import { createLogger } from '../http/log.ts';
+import { presentMinted, presentPapers, presentPromotion } from '../http/presenters.ts';
+import type { LocalGate } from '../joiner/local-gate.ts';
+import { prepareFounder, recordFounder, reissue } from '../membership/found.ts';
+import { openGate } from './open.ts';
+
+function localUser(): string {
+  try {
+    return `${userInfo().username}@${hostname()}`;
+  } catch {
+    // A container's user may have no entry in /etc/passwd.
+    return `uid-${String(process.getuid?.())}@${hostname()}`;
+  }
+}
+
+function acceptsConnections(url: string, timeoutMs: number): Promise<boolean> {
+  const at = hostAndPort(url);
+  if (!at) return Promise.resolve(false);
+  return new Promise((resolve) => {
+    const socket = connect({ ...at, timeout: timeoutMs });
+    for (const event of ['connect', 'error', 'timeout']) {
+      socket.once(event, () => {
+        socket.destroy();
+        resolve(event === 'connect');
+      });
+    }
+  });
+}
+
+const inProcess = (app: App): Transport => ({
+  async send({ method, path, headers, body, signal }) {
+    signal?.throwIfAborted();
+    const reply = await app.inject({ method, url: path, headers, body });
+    const replyHeaders = reply.headers as Record<string, string>;
+    return { status: reply.statusCode, headers: replyHeaders, body: reply.body };
+  },
+  close: () => app.close(),
+});
+
+/** The gate inside a command. Whoever can read the folder has the CAs, and so is an operator. */
+export async function openLocalGate(dir: string): Promise<LocalGate> {
+  const logger = createLogger('error', process.stderr);
+  const options = { dir, env: process.env, logger };
+  const { app, context, codec, tokens } = await openGate(options, { listens: false });
+  const { policy, clock, randomHex } = context;
+  const fields = { role: 'operator', ttlSeconds: DAY_MS / SECOND_MS } as const;
+  const operator: AccessGrant = {
+    ...newGrant(fields, randomHex(16), clock.now(), Infinity),
+    holder: localUser(),
+  };
+
+  return {
+    kind: policy.kind,
+    endpoints: policy.endpoints,
+    transport: inProcess(app),
+    operatorToken: () => codec.sign(operator),
+
+    async answeringEndpoints() {
+      const answers = await Promise.all(
+        policy.endpoints.map((url) => acceptsConnections(url, policy.probeTimeoutMs)),
+      );
+      return policy.endpoints.filter((_, index) => answers[index]);
+    },
+
+    recordFounder: async (request) =>
+      presentPapers(await recordFounder(context, request, operator)),
+    createToken: (request, { pin }) => presentMinted(tokens.mintOffline(request, pin)),
+    prepareFounder: (request) => prepareFounder(context, request),
+
+    async reissue(request) {
+      const limits = codec.limitsOf(request.promotionToken ?? '');
+      const { credentials, promotionToken } = await reissue(context, request, limits);
+      return { credentials, promotion: presentPromotion(request.admissionId, promotionToken) };
+    },
+  };
+}

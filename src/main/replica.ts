@@ -1,0 +1,72 @@
+import type { FastifyBaseLogger } from 'fastify';
+import { ROUTES } from '../../routes/index.ts';
+import { createEtcd } from '../adapters/etcd/index.ts';
+import type { GateFolder } from '../adapters/folder/load.ts';
+import { createIdentities } from '../adapters/pki/identity.ts';
+import { createIssuer } from '../adapters/pki/issuer.ts';
+import { randomHex, systemClock } from '../adapters/system.ts';
+import { registerTokenCodec, type JwtCodec } from '../adapters/tokens.ts';
+import { createServer, mountRoutes } from '../http/app.ts';
+import { Drain } from '../http/drain.ts';
+import type { App } from '../http/gate.ts';
+import { Metrics } from '../http/metrics.ts';
+import { createServices, type Services } from './services.ts';
+import type { Settings } from './settings.ts';
+import { keepCertificateFresh, keepReconciling } from './timers.ts';
+
+export interface Replica extends Services {
+  app: App;
+  drain: Drain;
+  codec: JwtCodec;
+}
+
+/** Wires one replica. It reaches for etcd at its first request, and has timers only once it listens. */
+export async function assembleReplica(
+  folder: GateFolder,
+  settings: Settings,
+  log: FastifyBaseLogger,
+  { listens }: { listens: boolean },
+): Promise<Replica> {
+  const { etcdClient, peerProbe, serving } = createIdentities(folder.authorities, settings);
+  // Made now, so that the first probes do not pay for them and look slow.
+  const [tls] = await Promise.all([
+    listens && !settings.plainHttp ? serving() : null,
+    etcdClient(),
+    peerProbe(),
+  ]);
+  const app = createServer({
+    log,
+    tls: tls && { cert: tls.cert, key: tls.key, ca: [] },
+    trustProxy: settings.trustProxy,
+  });
+
+  const etcd = createEtcd({ client: etcdClient, peerProbe });
+  const issuer = createIssuer(folder.authorities, settings.certLifetimeMs);
+  const codec = await registerTokenCodec(app, folder.secrets);
+  const services = createServices(settings.policy, {
+    etcd,
+    clock: systemClock,
+    randomHex,
+    log,
+    issuer,
+    codec,
+    clusterTokens: folder.clusterTokens,
+    pin: settings.plainHttp ? null : folder.pin,
+  });
+
+  const drain = new Drain();
+  const metrics = new Metrics(services.membership, services.tokens, issuer.authorities);
+  await mountRoutes(app, { ...services, metrics, drain, cacerts: folder.cacerts }, ROUTES);
+
+  let reconciling: Promise<void> | undefined;
+  app.addHook('onListen', (done) => {
+    reconciling = keepReconciling(services.membership, settings.reconcileIntervalMs, drain, log);
+    if (tls) void keepCertificateFresh(app, serving, settings.certLifetimeMs, drain);
+    done();
+  });
+  app.addHook('onClose', async () => {
+    await reconciling;
+    etcd.close();
+  });
+  return { ...services, app, drain, codec };
+}
