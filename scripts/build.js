@@ -51,7 +51,7 @@ async function buildPrograms() {
 
 /** The library imports its dependencies, so that an application shares one Fastify with it. */
 const buildLibrary = () =>
-  build({ ...common, entryPoints: { index: 'src/main/index.ts' }), packages: 'external' };
+  build({ ...common, entryPoints: { index: 'src/main/index.ts' }, packages: 'external' });
 
 function buildTypes() {
   const args = [require.resolve('typescript/bin/tsc'), '--project', 'tsconfig.build.json'];

@@ -9,10 +9,10 @@ import { parseNodeName } from './names.ts';
 export type Reader<T> = (value: unknown) => T;
 
 export function text(value: unknown): string {
-  if (typeof value === 'object' || typeof value === 'function') {
+  if (typeof value !== 'string' && typeof value !== 'number' && typeof value !== 'boolean') {
     throw new InvalidValue('is a list or a map', 'Give one value, in quotes if it has [ or {.');
   }
-  const trimmed = String(value as string | number | boolean).trim();
+  const trimmed = String(value).trim();
   if (trimmed === '') throw new InvalidValue('is empty', 'Give a value, or leave it out.');
   return trimmed;
 }

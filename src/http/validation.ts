@@ -45,7 +45,8 @@ function causesOf(error: TLocalizedValidationError, known: string[], part: strin
 }
 
 function refusalOf(schema: XSchema, value: unknown, part: string): Refusal | null {
-  if (Check(schema, value)) return null;
+  const fits: boolean = Check(schema, value as never);
+  if (fits) return null;
   const known = Object.keys((schema as typeof NO_FIELDS).properties);
   const given = typeof value === 'object' && !Array.isArray(value) ? Object.keys(value ?? {}) : [];
   const unknown = given.filter((name) => !known.includes(name)).slice(0, MAX_UNKNOWN_FIELDS);
