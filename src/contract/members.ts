@@ -20,6 +20,18 @@ export const Member = Type.Object(
     lagEntries: nullable(Type.Integer()),
     latencyMs: nullable(Type.Number()),
     certificateExpiresAt: nullable(Time),
+    node: Type.Optional(
+      nullable(
+        Type.Object(
+          { name: Type.String() },
+          {
+            ...CLOSED,
+            description:
+              'Its Kubernetes Node, or null if it has none. Absent without --kubeconfig, and while the Nodes are unknown.',
+          },
+        ),
+      ),
+    ),
   },
   CLOSED,
 );
