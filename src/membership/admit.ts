@@ -2,24 +2,18 @@ import type { Cluster, Member } from '../core/cluster.ts';
 import { FieldReader } from '../core/fields.ts';
 import { Refusal, refuseIfAny, type MemberRef } from '../core/findings.ts';
 import { actorOf, type AccessGrant } from '../core/grants.ts';
-import {
-  certificateSans,
-  extraSans,
-  readJoiner,
-  type Joiner,
-  type JoinFields,
-} from '../core/joiner.ts';
+import { certificateSans, readJoiner, type Joiner, type JoinFields } from '../core/joiner.ts';
 import { isRancher } from '../core/names.ts';
 import { admissionOfKey } from '../core/ownership.ts';
 import { without } from '../core/quorum.ts';
-import type { AdmissionDraft, EventRecord, TokenRecord } from '../core/records.ts';
+import type { AdmissionDraft, TokenRecord } from '../core/records.ts';
 import {
   forbidden,
   sansAreFree,
   withinAllowedRanges,
   withinTokenLimits,
 } from '../core/rules/claims.ts';
-import { knowledgeBlockers } from '../core/rules/health.ts';
+import { changeBlockers, joinBlockers, knowledgeBlockers } from '../core/rules/health.ts';
 import { asksForSameMember, joinCauses } from '../core/rules/join.ts';
 import { replacementIsForbidden } from '../core/rules/replacement.ts';
 import { hasUseLeft } from '../core/rules/tokens.ts';
@@ -42,8 +36,8 @@ import {
   type Standing,
 } from './papers.ts';
 import type { NodeKey } from './ports.ts';
-import { deadHolders, replacementIntent, type Replacement } from './replace.ts';
-import { keepAlive, refuseRemovedKey, standingOf } from './standing.ts';
+import { deadHolders, Replaced, replacementIntent, type Replacement } from './replace.ts';
+import { keepAlive, recordSans, refuseRemovedKey, standingOf } from './standing.ts';
 import type { Patience } from './waiting-room.ts';
 
 export interface JoinCall {
@@ -83,6 +77,8 @@ async function ownStanding(
   joiner: Joiner,
   key: NodeKey | null,
 ): Promise<Standing | null> {
+  // The list may be old and the records missing, and a conflict read from those would be final.
+  if (!cluster.hasQuorum) refuseIfAny(joinBlockers(cluster));
   if (!key) return null;
   const standing = standingOf(cluster, admissionOfKey(cluster, key.id));
   if (!standing) {
@@ -128,14 +124,14 @@ async function decideJoin(
   const { joiner, grant } = replacement;
   refuseIfAny(hasUseLeft(grant, token, key.id));
   const own = await ownStanding(cluster, joiner, key);
+  if (own && own.admission.sans.join() !== draft.sans.join()) {
+    return { answer: await recordSans(cluster, own, draft.sans) };
+  }
   if (own) return { answer: await keepAlive(context, cluster, own) };
 
-  const chore =
-    cluster.alarms.length === 0 && knowledgeBlockers(cluster).length === 0 && dueChore(cluster);
+  const chore = changeBlockers(cluster).length === 0 && dueChore(cluster);
   if (chore) return { intent: chore };
-  if (!token && grant.uses !== null && cluster.hasQuorum) {
-    await makeRoomForToken(cluster.session, cluster.observedAt);
-  }
+  if (!token && grant.uses !== null) await makeRoomForToken(cluster.session, cluster.observedAt);
   const [holder] = await deadHolders(context, cluster, replacement);
   if (holder) return { intent: replacementIntent(holder, replacement) };
 
@@ -159,22 +155,17 @@ export async function admit(
   refuseBeyondGrant(context, joiner, grant);
 
   const id = context.randomHex(16);
-  const holderIds = new Set<string>();
-  const replaced: MemberRef[] = [];
-  const onEvent = ({ type, member }: EventRecord): void => {
-    if (type === 'removed' && member && holderIds.delete(member.id)) replaced.push(member);
-  };
+  const replaced = new Replaced();
   const attempt = (): Promise<Standing> => {
     const replacement = { joiner, grant, watch: new DeathWatch(context), dryRun: false };
     return context.changes.run({
       grant,
-      onEvent,
+      onLanded: (intent) => replaced.confirm(intent),
       async decide(cluster, token) {
+        replaced.see(cluster);
         const draft = draftAdmission(context, joiner, key, id);
         const decision = await decideJoin(context, cluster, token, replacement, draft, key);
-        const intent = 'intent' in decision ? decision.intent : null;
-        if (intent?.kind === 'remove' && intent.cause === 'replaced')
-          holderIds.add(intent.member.id);
+        if ('intent' in decision) replaced.expect(decision.intent);
         return decision;
       },
     });
@@ -182,16 +173,16 @@ export async function admit(
 
   try {
     const standing = await context.waitingRoom.retry(patience, attempt);
-    const admission = { ...standing.admission, sans: extraSans(joiner) };
-    const papers = await issuePapers(context, { ...standing, admission }, key, grant);
+    const papers = await issuePapers(context, standing, key, grant);
     return {
       ...papers,
-      isNew: admission.id === id,
+      isNew: standing.admission.id === id,
       warnings: [...papers.warnings, ...sourceAddressWarnings(certificateSans(joiner), source)],
-      ...(joiner.replace && { replaced }),
+      ...(joiner.replace && { replaced: replaced.members }),
     };
   } catch (error) {
-    if (error instanceof Refusal && replaced.length > 0) throw error.afterReplacing(replaced);
+    const { members } = replaced;
+    if (error instanceof Refusal && members.length > 0) throw error.afterReplacing(members);
     throw error;
   }
 }

@@ -32,10 +32,11 @@ export async function silenceLeftMs(
   return Math.max(0, silence.since + neededMs - cluster.observedAt);
 }
 
-/** Proves members dead for one attempt, once each: the decision under the turn must be quick. */
+/** Proves members dead. A proof holds for a moment, since the decision under the turn must be quick. */
 export class DeathWatch {
   readonly #context: Context;
-  readonly #proofs = new Map<string, Promise<boolean>>();
+  /** By member ID, when it was last seen to have been silent for long enough. */
+  readonly #provedAt = new Map<string, number>();
 
   constructor(context: Context) {
     this.#context = context;
@@ -43,8 +44,11 @@ export class DeathWatch {
 
   async isDead(cluster: Observation, member: Member): Promise<boolean> {
     if (member.alive) return false;
-    const proof = this.#proofs.get(member.id) ?? staysSilent(this.#context, cluster, member);
-    this.#proofs.set(member.id, proof);
-    return proof;
+    const provedAt = this.#provedAt.get(member.id) ?? -Infinity;
+    // Past that, this process was held up, and the member may have been back in between.
+    if (cluster.observedAt - provedAt <= DEATH_PROOF_MS) return true;
+    const isDead = await staysSilent(this.#context, cluster, member);
+    if (isDead) this.#provedAt.set(member.id, cluster.observedAt + DEATH_PROOF_MS);
+    return isDead;
   }
 }

@@ -1,7 +1,7 @@
 import { refOf, type Cluster, type Member } from '../core/cluster.ts';
 import { refuseIfAny } from '../core/findings.ts';
 import { actorOf, type PromotionGrant } from '../core/grants.ts';
-import { clientUrlOf } from '../core/ownership.ts';
+import { clientUrlOf, mayBeLeaving } from '../core/ownership.ts';
 import { knowledgeBlockers } from '../core/rules/health.ts';
 import { promotionCauses } from '../core/rules/promotion.ts';
 import { dueChore, hasOutlived } from '../core/rules/upkeep.ts';
@@ -41,8 +41,9 @@ export function promote(
 
     const { admission, member } = await keepAlive(context, cluster, found);
     const causes = promotionCauses(cluster, member);
-    // Calling cannot keep an admission past its greatest age.
-    const chore = causes.length > 0 && hasOutlived(admission, cluster) && dueChore(cluster);
+    // Calling cannot keep an admission past its greatest age, nor take back a removal that was sent.
+    const isOver = hasOutlived(admission, cluster) || mayBeLeaving(cluster, member);
+    const chore = causes.length > 0 && isOver && dueChore(cluster);
     if (chore) return { intent: chore };
     if (member.answeredAt === null && member.state !== 'foreign')
       silentUrl = clientUrlOf(admission);

@@ -1,8 +1,8 @@
-import { refOf, type Member } from '../core/cluster.ts';
-import { Refusal, refuseIfAny } from '../core/findings.ts';
+import { memberById, refOf, type Cluster, type Member } from '../core/cluster.ts';
+import { Refusal, refuseIfAny, type MemberRef } from '../core/findings.ts';
 import { actorOf, type AccessGrant } from '../core/grants.ts';
 import type { Joiner } from '../core/joiner.ts';
-import type { RemoveIntent } from '../core/records.ts';
+import type { Intent, RemoveIntent } from '../core/records.ts';
 import { holdersOf } from '../core/rules/claims.ts';
 import { memberAlive } from '../core/rules/removal.ts';
 import { replacementCauses, replacePending, silenceNeededMs } from '../core/rules/replacement.ts';
@@ -17,7 +17,10 @@ export interface Replacement {
   dryRun: boolean;
 }
 
-/** The members to remove for a joiner. Refuses unless all are dead and the join would then pass. */
+/**
+ * The members to remove for a joiner, from a cluster with quorum. Refuses unless all are dead and
+ * the join would then pass.
+ */
 export async function deadHolders(
   { policy }: Context,
   cluster: Observation,
@@ -27,7 +30,7 @@ export async function deadHolders(
   if (holders.length === 0) return [];
   const causes = replacementCauses(cluster, joiner, grant, policy);
 
-  const mayWrite = !dryRun && cluster.hasQuorum && cluster.alarms.length === 0;
+  const mayWrite = !dryRun && cluster.alarms.length === 0;
   let longestMs = 0;
   for (const holder of holders.filter(({ alive }) => !alive)) {
     const leftMs = await silenceLeftMs(
@@ -65,3 +68,29 @@ export const replacementIntent = (
   actor: actorOf(grant),
   reason: `It was dead, and was replaced by ${joiner.name} at ${joiner.address}.`,
 });
+
+/** The members that went for one request's sake, whichever replica finished or recorded that. */
+export class Replaced {
+  readonly members: MemberRef[] = [];
+  readonly #expected = new Map<string, MemberRef>();
+
+  expect(intent: Intent): void {
+    if (intent.kind !== 'remove' || intent.cause !== 'replaced') return;
+    this.#expected.set(intent.member.id, intent.member);
+  }
+
+  /** etcd has said that it carried out `intent`. */
+  confirm(intent: Intent): void {
+    if (intent.kind === 'remove') this.#noteGone(intent.member);
+  }
+
+  see(cluster: Cluster): void {
+    for (const member of this.#expected.values()) {
+      if (!memberById(cluster, member.id)) this.#noteGone(member);
+    }
+  }
+
+  #noteGone(member: MemberRef): void {
+    if (this.#expected.delete(member.id)) this.members.push(member);
+  }
+}

@@ -9,7 +9,7 @@ import { nodeRemoved } from '../core/rules/join.ts';
 import { extended } from '../core/rules/upkeep.ts';
 import { put } from '../state/codec.ts';
 import { ADMISSIONS, REMOVED_KEYS } from '../state/keys.ts';
-import { orFault } from '../state/ports.ts';
+import { EtcdFault, orFault } from '../state/ports.ts';
 import type { Context } from './context.ts';
 import type { Observation } from './observe/look.ts';
 import type { Standing } from './papers.ts';
@@ -78,4 +78,22 @@ export async function keepAlive(
     cluster.session.commit({ expect: [cluster.guard(key)], writes: [put(key, renewed)] }),
   );
   return typeof written === 'number' ? { ...standing, admission: renewed } : standing;
+}
+
+/** A renewal repeats the SANs of the last certificates, so those of a repeated join go on record. */
+export async function recordSans(
+  cluster: Observation,
+  standing: Standing,
+  sans: string[],
+): Promise<Standing> {
+  const admission = { ...standing.admission, sans };
+  // An alarm stops all writes, and must not also keep a node from its certificates.
+  if (cluster.alarms.length === 0) {
+    const key = ADMISSIONS + admission.keyId;
+    const change = { expect: [cluster.guard(key)], writes: [put(key, admission)] };
+    if ((await cluster.session.commit(change)) === null) {
+      throw new EtcdFault('unavailable', 'the admission changed meanwhile');
+    }
+  }
+  return { ...standing, admission };
 }

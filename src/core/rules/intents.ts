@@ -3,7 +3,6 @@
 import { memberById, type Cluster } from '../cluster.ts';
 import { cameOf, hasPeerUrl } from '../ownership.ts';
 import type { Intent } from '../records.ts';
-import { moveCauses } from './move.ts';
 import { promotionCauses } from './promotion.ts';
 import { removalCauses } from './removal.ts';
 
@@ -23,20 +22,14 @@ export function landedOn(cluster: Cluster, intent: Intent): string | null {
 
 /** Whether to make the call again. The cluster may have changed, so the rules are asked afresh. */
 export function isWorthRepeating(cluster: Cluster, intent: Intent): boolean {
-  // Nobody is waiting for the credentials, so the learner would only be in the way.
-  if (intent.kind === 'add') return false;
+  // Nobody may be waiting for the credentials. Whoever still wants them asks again.
+  if (intent.kind === 'add' || intent.kind === 'move') return false;
   const member = memberById(cluster, intent.member.id);
   if (!member) return false;
-  switch (intent.kind) {
-    case 'promote':
-      return promotionCauses(cluster, member).length === 0;
-    case 'move': {
-      const claim = { name: member.nodeName, address: intent.address, sans: intent.sans };
-      return moveCauses(cluster, member, claim).length === 0;
-    }
-    case 'remove':
-      // Safety rule 5: what was decided about a learner does not hold for a voter.
-      if (member.role === 'voter' && !intent.wasVoter) return false;
-      return removalCauses(cluster, member, intent.force).length === 0;
-  }
+  if (intent.kind === 'promote') return promotionCauses(cluster, member).length === 0;
+  // These rest on a proof of death, which one look cannot renew: it may have been back since.
+  if (intent.cause === 'replaced' || intent.cause === 'orphaned') return false;
+  // Safety rule 5: what was decided about a learner does not hold for a voter.
+  if (member.role === 'voter' && !intent.wasVoter) return false;
+  return removalCauses(cluster, member, intent.force).length === 0;
 }

@@ -1,8 +1,17 @@
-import { isHealthy, label, refOf, votersOf, type Cluster, type Member } from '../cluster.ts';
+import {
+  isHealthy,
+  label,
+  learnersOf,
+  refOf,
+  votersOf,
+  type Cluster,
+  type Member,
+} from '../cluster.ts';
 import type { Cause } from '../findings.ts';
 import { mayBeLeaving } from '../ownership.ts';
 import { quorumAmong, without } from '../quorum.ts';
 import { hostOf, removeCommand } from '../remedies.ts';
+import { doubtsAbout } from './doubts.ts';
 
 export const memberAlive = (member: Member, remedy: string): Cause => ({
   code: 'MEMBER_ALIVE',
@@ -11,22 +20,31 @@ export const memberAlive = (member: Member, remedy: string): Cause => ({
   remedy,
 });
 
+/** The voters if every call in doubt that would harm the quorum lands, and none that would help. */
+function worstCase(cluster: Cluster): { voters: Member[]; doubted: Member[] } {
+  const mayBePromoted = (learner: Member): boolean =>
+    doubtsAbout(cluster, learner).some(({ kind }) => kind === 'promote');
+  const arriving = learnersOf(cluster).filter((m) => !isHealthy(m) && mayBePromoted(m));
+  const leaving = votersOf(cluster).filter((m) => isHealthy(m) && mayBeLeaving(cluster, m));
+  const voters = [
+    ...votersOf(without(cluster, leaving)),
+    ...arriving.map((learner): Member => ({ ...learner, role: 'voter' })),
+  ];
+  // etcd never removes its last voter.
+  return { voters: voters.length > 0 ? voters : leaving, doubted: [...leaving, ...arriving] };
+}
+
 /** Safety rule 4. It rests on the gate's probes, since etcd 3.5 counts a frozen voter as present. */
 export function quorumSurvives(cluster: Cluster, member: Member): Cause[] {
   if (member.role === 'learner') return [];
-  const after = without(cluster, [member]);
-  // A removal that got no answer may still land, on top of this one.
-  const leaving = votersOf(after).filter(
-    (other) => isHealthy(other) && mayBeLeaving(cluster, other),
-  );
-  const worst = leaving.length < votersOf(after).length ? without(after, leaving) : after;
-  const { available, voters, healthy, needed } = quorumAmong(worst.members);
+  const worst = worstCase(without(cluster, [member]));
+  const { available, voters, healthy, needed } = quorumAmong(worst.voters);
   if (available) return [];
 
-  const [sick] = votersOf(after).filter((voter) => !isHealthy(voter));
+  const sick = worst.voters.find((voter) => !isHealthy(voter));
   const doubt =
-    leaving.length > 0
-      ? ` An earlier removal of ${leaving.map(label).join(', ')} may still land.`
+    worst.doubted.length > 0
+      ? ` That counts an unanswered call about ${worst.doubted.map(label).join(', ')}, which may still land.`
       : '';
   return [
     {

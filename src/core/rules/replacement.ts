@@ -9,7 +9,7 @@ import type { Policy } from '../policy.ts';
 import { without } from '../quorum.ts';
 import type { Silence } from '../records.ts';
 import { hostOf, removeCommand } from '../remedies.ts';
-import { forbidden, holdersOf, placeIsFree } from './claims.ts';
+import { forbidden, holdersOf } from './claims.ts';
 import { joinCauses } from './join.ts';
 import { memberAlive, quorumSurvives } from './removal.ts';
 
@@ -57,17 +57,9 @@ export function replacementCauses(
           `Only a dead member is replaced. Stop etcd on ${hostOf(holder)} first.`,
         ),
       ),
-    ...(cluster.hasQuorum ? dead.flatMap((holder) => quorumSurvives(cluster, holder)) : []),
-    // Counted as it stands without quorum, so that NO_QUORUM tells the truth about the voters.
-    ...(cluster.hasQuorum
-      ? joinCauses(after, joiner, policy).filter((cause) => !isOnlyAWait(after, cause))
-      : withoutConflicts(cluster, joiner, policy)),
+    ...dead.flatMap((holder) => quorumSurvives(cluster, holder)),
+    ...joinCauses(after, joiner, policy).filter((cause) => !isOnlyAWait(after, cause)),
   ];
-}
-
-function withoutConflicts(cluster: Cluster, joiner: Joiner, policy: Policy): Cause[] {
-  const conflicts = new Set(placeIsFree(cluster, joiner).map(({ code }) => code));
-  return joinCauses(cluster, joiner, policy).filter(({ code }) => !conflicts.has(code));
 }
 
 /** A member at another address may only be rebooting; at the joiner's own it cannot come back. */

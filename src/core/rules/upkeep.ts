@@ -6,6 +6,7 @@ import { GATE_ACTOR } from '../grants.ts';
 import { MAX_ADMISSION_AGE_MS, SECOND_MS } from '../limits.ts';
 import { admissionOf, doubtBehind } from '../ownership.ts';
 import type { Admission, Intent, RemovalCause } from '../records.ts';
+import { doubtsAbout } from './doubts.ts';
 import { progressOf, promotionCauses } from './promotion.ts';
 
 const endOfLife = (admission: Admission): number => admission.admittedAt + MAX_ADMISSION_AGE_MS;
@@ -43,6 +44,9 @@ function choreFor(cluster: Cluster, learner: Member): Intent | null {
   if (doubtBehind(cluster, learner)) {
     return removal(learner, 'stray', 'Its add landed after the gate had given it up.');
   }
+  // It can never be promoted now, and would keep every other node out.
+  const unfinished = doubtsAbout(cluster, learner).find(({ kind }) => kind === 'remove');
+  if (unfinished) return unfinished;
   const admission = admissionOf(cluster, learner.id);
   if (!admission || cluster.observedAt < admission.expiresAt) return null;
 

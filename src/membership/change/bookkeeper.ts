@@ -1,7 +1,6 @@
 import { Refusal } from '../../core/findings.ts';
 import { MAX_DOUBTS, MAX_REMOVED_KEYS } from '../../core/limits.ts';
-import { admissionOf, doubtBehind } from '../../core/ownership.ts';
-import { memberById } from '../../core/cluster.ts';
+import { admissionOf } from '../../core/ownership.ts';
 import type {
   AddIntent,
   EventRecord,
@@ -11,6 +10,7 @@ import type {
   RemovedKey,
   RemoveIntent,
 } from '../../core/records.ts';
+import { doubtsEndedBy } from '../../core/rules/doubts.ts';
 import { newRecord, spend } from '../../core/rules/tokens.ts';
 import { put } from '../../state/codec.ts';
 import type { EventLog } from '../../state/events.ts';
@@ -45,6 +45,12 @@ const REMOVAL_EVENTS: Record<RemovalCause, EventType> = {
 
 type Guard = Transaction['expect'][number];
 
+/** Makes a transaction fail if this member's admission has changed since the look. */
+export function admissionGuards(cluster: Observation, memberId: string): Guard[] {
+  const admission = admissionOf(cluster, memberId);
+  return admission ? [cluster.guard(ADMISSIONS + admission.keyId)] : [];
+}
+
 /** Writes down what became of an intent. */
 export class Bookkeeper {
   readonly #events: EventLog;
@@ -71,7 +77,13 @@ export class Bookkeeper {
     const effect =
       intent.kind === 'add'
         ? await this.#admit(session, intent, memberId)
-        : { expect: [], writes: this.#update(cluster, intent) };
+        : {
+            expect: admissionGuards(cluster, memberId),
+            writes: [
+              ...this.#update(cluster, intent),
+              ...doubtsEndedBy(cluster, intent).map(({ id }) => ({ delete: DOUBTS + id })),
+            ],
+          };
     const clears = effect.writes.some((write) => keyOf(write) === basis.key);
     const change = {
       expect: [basis, ...effect.expect],
@@ -94,8 +106,7 @@ export class Bookkeeper {
     mayStillLand: boolean,
   ): Promise<void> {
     const writes: Write[] = [{ delete: INTENT_KEY }];
-    // A late promotion needs no record: it shows in the list, like one by any other tool.
-    if (mayStillLand && intent.kind !== 'promote') {
+    if (mayStillLand) {
       const id = this.#randomHex(16);
       writes.push(put(DOUBTS + id, { id, intent, givenUpAt: this.#clock.now() }));
       const newestFirst = cluster.ledger.doubts.toSorted((a, b) => b.givenUpAt - a.givenUpAt);
@@ -144,9 +155,6 @@ export class Bookkeeper {
 
   #forget(cluster: Observation, { member, wasVoter, actor }: RemoveIntent): Write[] {
     const writes: Write[] = [{ delete: SILENCES + member.id }];
-    const listed = memberById(cluster, member.id);
-    const doubt = listed && doubtBehind(cluster, listed);
-    if (doubt) writes.push({ delete: DOUBTS + doubt.id });
     const keyId = admissionOf(cluster, member.id)?.keyId;
     if (keyId === undefined) return writes;
     writes.push({ delete: ADMISSIONS + keyId });

@@ -1,7 +1,7 @@
 import { Refusal, refuseIfAny } from '../../core/findings.ts';
 import type { Grant } from '../../core/grants.ts';
 import { CHANGE_TIMEOUT_MS } from '../../core/limits.ts';
-import type { EventRecord, Intent, TokenRecord } from '../../core/records.ts';
+import type { Intent, TokenRecord } from '../../core/records.ts';
 import { changeBlockers, changeUnderWay } from '../../core/rules/health.ts';
 import { notRevoked } from '../../core/rules/tokens.ts';
 import { interrupted } from '../../state/faults.ts';
@@ -13,7 +13,7 @@ import type { Observation } from '../observe/look.ts';
 import type { Observer } from '../observe/observer.ts';
 import type { Bookkeeper } from './bookkeeper.ts';
 import { housekeeping, nextSurprise } from './corrections.ts';
-import type { Executor, Landed } from './executor.ts';
+import type { Executor, Landed, Listener } from './executor.ts';
 import type { Turn, Turns } from './turn.ts';
 
 /** Enough for every chore and replacement that one request can meet. */
@@ -29,12 +29,10 @@ export type Decision<T> =
   /** Without `answer`, the use case is asked again once the change is made. */
   | { intent: Intent; answerWith?: (landed: Landed) => T };
 
-export interface ChangeRequest<T> {
+export interface ChangeRequest<T> extends Listener {
   /** The caller's token, whose revocation is checked at every look. Null for the gate itself. */
   grant: Grant | null;
   decide(cluster: Observation, token: TokenRecord | null): Decision<T> | Promise<Decision<T>>;
-  /** Hears of everything that was recorded on the way, whoever began it. */
-  onEvent?(event: EventRecord): void;
 }
 
 export interface ChangeDependencies {
@@ -53,8 +51,6 @@ export interface ChangeDependencies {
  */
 export class Changes {
   readonly #dependencies: ChangeDependencies;
-  /** This replica's own bid for the turn, so that its requests do not fight over it in etcd. */
-  #bid: Promise<unknown> | null = null;
 
   constructor(dependencies: ChangeDependencies) {
     this.#dependencies = dependencies;
@@ -96,22 +92,7 @@ export class Changes {
     }
 
     const { clock } = this.#dependencies;
-    if (this.#bid) {
-      const patienceMs = Math.max(giveUpAt - clock.now(), TURN_PATIENCE_MS);
-      if (!(await clock.within(patienceMs, this.#bid))) throw busy(cluster);
-      return null;
-    }
-    const bid = this.#withTurn(
-      request,
-      cluster,
-      Math.max(giveUpAt, clock.now() + TURN_PATIENCE_MS),
-    );
-    const finished = (): true => {
-      this.#bid = null;
-      return true;
-    };
-    this.#bid = bid.then(finished, finished);
-    return bid;
+    return this.#withTurn(request, cluster, Math.max(giveUpAt, clock.now() + TURN_PATIENCE_MS));
   }
 
   async #withTurn<T>(
@@ -121,7 +102,8 @@ export class Changes {
   ): Promise<{ answer: T } | null> {
     const { observer, turns } = this.#dependencies;
     const turn = await turns.take(before.session, giveUpAt);
-    if (!turn) throw busy(before);
+    if (turn === 'busy') throw busy(before);
+    if (turn === 'look-again') return null;
     try {
       return await this.#holding(turn, request, await observer.again(before));
     } finally {
@@ -138,16 +120,14 @@ export class Changes {
     const { executor } = this.#dependencies;
     if (changeBlockers(cluster).length > 0) return null;
     if (cluster.ledger.intent) {
-      const event = await executor.settle(turn, cluster, cluster.ledger.intent);
-      if (event) request.onEvent?.(event);
+      await executor.settle(turn, cluster, cluster.ledger.intent, request);
       return null;
     }
     // What another tool has just done goes on record first, or a new admission could overwrite it.
     if (nextSurprise(cluster)) return null;
     const { decision, guards } = await decide(request, cluster);
     if ('answer' in decision) return decision;
-    const { landed, event } = await executor.carryOut(turn, cluster, decision.intent, guards);
-    if (event) request.onEvent?.(event);
+    const landed = await executor.carryOut(turn, cluster, decision.intent, guards, request);
     return landed && decision.answerWith ? { answer: decision.answerWith(landed) } : null;
   }
 

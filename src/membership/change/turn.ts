@@ -21,6 +21,8 @@ export class Turns {
   readonly #etcd: Etcd;
   readonly #clock: Clock;
   readonly #timeoutMs: number;
+  /** This replica's one bid, so that its requests do not fight in etcd. Says if it had the turn. */
+  #bid: Promise<boolean> | null = null;
 
   constructor(etcd: Etcd, clock: Clock, timeoutMs: number) {
     this.#etcd = etcd;
@@ -28,8 +30,41 @@ export class Turns {
     this.#timeoutMs = timeoutMs;
   }
 
-  /** Null if somebody else still has it at `giveUpAt`. */
-  async take(session: Session, giveUpAt: number): Promise<Turn | null> {
+  /**
+   * `busy` if somebody else still has it at `giveUpAt`. `look-again` if another request of this
+   * replica has had it meanwhile: the caller may now have a refusal, which costs no write.
+   */
+  async take(session: Session, giveUpAt: number): Promise<Turn | 'busy' | 'look-again'> {
+    while (this.#bid) {
+      const hadTurn = await this.#clock.within(
+        Math.max(0, giveUpAt - this.#clock.now()),
+        this.#bid,
+      );
+      if (hadTurn === undefined) return 'busy';
+      if (hadTurn) return 'look-again';
+    }
+    const endBid = this.#openBid();
+    let turn: Turn | null = null;
+    try {
+      turn = await this.#awaitVacancy(session, giveUpAt);
+    } finally {
+      if (!turn) endBid(false);
+    }
+    if (!turn) return 'busy';
+    const held = turn;
+    return { ...held, release: () => held.release().finally(() => endBid(true)) };
+  }
+
+  #openBid(): (hadTurn: boolean) => void {
+    let settle: (hadTurn: boolean) => void;
+    this.#bid = new Promise((resolve) => (settle = resolve));
+    return (hadTurn) => {
+      this.#bid = null;
+      settle(hadTurn);
+    };
+  }
+
+  async #awaitVacancy(session: Session, giveUpAt: number): Promise<Turn | null> {
     for (;;) {
       // Reading first keeps a crowd of waiters from writing leases.
       const turn = (await session.count(TURN_KEY)) === 0 ? await this.#claim(session) : null;
