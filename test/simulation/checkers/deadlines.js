@@ -1,0 +1,39 @@
+// Rule 9: nothing waits without a deadline, and a silent member costs one probe timeout.
+import { DEATH_PROOF_MS } from '../../../src/core/limits.ts';
+import { Violation } from './violation.js';
+
+const PROMPT_MS = 1500;
+/** Under each turn, a silent member gets a short second chance before and after the change. */
+const PER_TURN_MS = 250;
+/** Even if every call of a request hangs. */
+const LONGEST_MS = 45_000;
+
+export function deadlines(world) {
+  /** Whether nothing broke or came back during the request: what was silent stayed silent. */
+  function wasSteady({ askedAt, replica }) {
+    const [first, ...later] = world.history.since(askedAt - PROMPT_MS);
+    const isSame = ({ leaderId, answering, connected }) =>
+      leaderId === first.leaderId &&
+      `${[...answering]} ${[...connected]}` === `${[...first.answering]} ${[...first.connected]}`;
+    return replica.disturbedAt < askedAt && later.every(isSame);
+  }
+
+  const turns = [];
+  return {
+    sent(call) {
+      if (call.name === 'grantLease') turns.push(call);
+    },
+
+    replied(request) {
+      const { kind, by, fields, replica, askedAt, waitMs = 0 } = request;
+      const tookMs = world.now - Math.max(askedAt, replica.thawsAt);
+      const proofMs = fields?.replace || kind === 'renew' ? DEATH_PROOF_MS : 0;
+      const taken = turns.filter((call) => call.replica === replica && call.sentAt >= askedAt);
+      const promptMs = PROMPT_MS + proofMs + PER_TURN_MS * Math.max(0, taken.length - 1);
+      const limitMs = wasSteady(request) ? promptMs : LONGEST_MS;
+      if (tookMs > limitMs + waitMs) {
+        throw new Violation('rule 9', `${by}'s ${kind} took ${tookMs} ms`);
+      }
+    },
+  };
+}

@@ -1,0 +1,88 @@
+// What one running etcd process does with each call that reaches it.
+import { EtcdFault } from '../../../src/state/ports.ts';
+import * as reconfiguration from './reconfiguration.js';
+
+/** The call waits inside the member, and goes on if the member gets in touch with a quorum. */
+export const BLOCKED = Symbol('blocked');
+
+const ownRecord = (cluster, server) =>
+  cluster.viewOf(server).members.find(({ id }) => id === server.memberId);
+
+function refuseIfLearner(cluster, server) {
+  if (ownRecord(cluster, server)?.isLearner) {
+    throw new EtcdFault('not-for-learner', 'rpc not supported for learner');
+  }
+}
+
+function leaderKnownTo(cluster, server) {
+  if (cluster.isInTouch(server)) return cluster.leaderId;
+  return cluster.now < cluster.formerLeader.until ? cluster.formerLeader.id : null;
+}
+
+const withQuorum = (serve) => (cluster, server, first, second) => {
+  refuseIfLearner(cluster, server);
+  if (!cluster.isInTouch(server)) return BLOCKED;
+  const answer = serve(cluster, server, first, second);
+  // A member answers only once it has applied the change.
+  cluster.viewOf(server, true);
+  return answer;
+};
+
+function read(cluster, { keys }, query) {
+  const found = keys.find(query);
+  const entries = query.only === 'count' ? [] : found;
+  return {
+    clusterId: cluster.id,
+    revision: keys.revision,
+    count: found.length,
+    entries: entries.map(({ key, value, revision }) => ({
+      key,
+      value: query.only === 'keys' ? '' : value,
+      revision,
+    })),
+  };
+}
+
+const readCurrent = withQuorum((cluster, _server, query) =>
+  read(cluster, cluster.log.latest, query),
+);
+
+export const SERVICE = {
+  status(cluster, server) {
+    const appliedIndex = cluster.appliedIndexOf(server);
+    const isCurrent = cluster.isInTouch(server) && !server.transfer;
+    return {
+      clusterId: cluster.id,
+      memberId: server.memberId,
+      leaderId: leaderKnownTo(cluster, server),
+      isLearner: ownRecord(cluster, server)?.isLearner ?? false,
+      version: cluster.version,
+      dbSizeBytes: 20_480,
+      commitIndex: isCurrent ? cluster.log.latest.index : appliedIndex,
+      appliedIndex,
+      alarms: [],
+    };
+  },
+
+  listMembers(cluster, server) {
+    refuseIfLearner(cluster, server);
+    return cluster.viewOf(server).members;
+  },
+
+  probePeer: (cluster) => ({ clusterId: cluster.id, certificateExpiresAt: null }),
+
+  range: (cluster, server, query) =>
+    query.serializable
+      ? read(cluster, cluster.viewOf(server), query)
+      : readCurrent(cluster, server, query),
+
+  transact: withQuorum((cluster, _server, transaction) => cluster.log.transact(transaction)),
+  grantLease: withQuorum((cluster, _server, ttlMs) => cluster.grantLease(ttlMs)),
+  revokeLease: withQuorum((cluster, _server, leaseId) => cluster.log.revokeLease(leaseId)),
+
+  addLearner: withQuorum(reconfiguration.addLearner),
+  promote: withQuorum(reconfiguration.promote),
+  remove: withQuorum(reconfiguration.remove),
+  movePeer: withQuorum(reconfiguration.movePeer),
+  moveLeader: withQuorum(reconfiguration.moveLeader),
+};

@@ -1,0 +1,43 @@
+/**
+ * Ways to take one safeguard out of the gate, as patches to its source while it is loaded. The
+ * product has no switch for any of them. Each must make the simulation report a violation.
+ */
+export const MUTATIONS = {
+  // Trust etcd's own check of a learner.
+  'learner-probe': [
+    {
+      file: 'src/core/rules/promotion.ts',
+      find: '...(isHealthy(learner) ? [] : [learnerNotReady(learner, progressOf(learner).message)]),',
+      put: '',
+    },
+  ],
+  // Whoever wants the turn has it.
+  turn: [
+    {
+      file: 'src/membership/change/changes.ts',
+      find: 'await turns.take(before.session, giveUpAt)',
+      put: "{ guard: { key: 'none', revision: 0 }, remainingMs: () => Infinity, continueAt() {}, async release() {} }",
+    },
+  ],
+  // Act without first writing down what is about to be done.
+  'intent-record': [
+    { file: 'src/membership/change/executor.ts', find: '[put(INTENT_KEY, intent)]', put: '[]' },
+    {
+      file: 'src/membership/change/executor.ts',
+      find: '{ key: INTENT_KEY, revision }',
+      put: '{ key: INTENT_KEY, revision: 0 }',
+    },
+  ],
+  // Trust etcd's own check of a removal.
+  'quorum-guard': [
+    {
+      file: 'src/core/rules/removal.ts',
+      find: "if (member.role === 'learner') return [];",
+      put: 'return [];',
+    },
+  ],
+  // Take a call that got no answer for one that failed.
+  doubts: [
+    { file: 'src/membership/change/bookkeeper.ts', find: 'if (mayStillLand)', put: 'if (false)' },
+  ],
+};

@@ -1,0 +1,33 @@
+import { STORIES } from './stories/index.js';
+import { CALL_FAULTS } from './weather.js';
+
+export const NAMES = 'ash birch cedar dune elm fir gum hazel ivy juniper kapok larch'.split(' ');
+
+/**
+ * What a seed's run is made of. Each run gets only some kinds of fault, since a rare order of
+ * events needs one kind to strike several times while the others keep out of the way.
+ */
+export function planRun(random) {
+  const some = CALL_FAULTS.filter(() => random.chance(0.4));
+  const stormMs = random.between(6000, 16_000);
+  const weighted = Object.entries(STORIES).flatMap(([name, { weight }]) =>
+    Array(weight).fill(name),
+  );
+  const stories = Array.from({ length: random.between(2, 5) }, () => random.pick(weighted));
+  // Things that start in the same moment race; things that start seconds apart meet each other's debris.
+  const spreadMs = random.pick([20, 2000, stormMs / 2, stormMs - 2000]);
+  return {
+    version: random.pick(['3.4.23', '3.5.30']),
+    voters: random.pick([1, 1, 2, 2, 3, 3, 3, 3, 4, 5]),
+    replicas: random.pick([1, 2, 2, 3]),
+    hasTimer: random.chance(0.4),
+    maxSkewMs: random.pick([0, 200]),
+    maxLagMs: random.pick([0, 5, 30]),
+    policy: { replaceAfterMs: 6000, maxVoters: NAMES.length },
+    tokenUses: random.pick([null, null, 1, 2]),
+    faultRate: random.pick([0, 0.15, 0.3, 0.6]),
+    callFaults: some.length > 0 ? some : ['late'],
+    stormMs,
+    stories: stories.map((name) => ({ name, atMs: random.between(0, spreadMs) })),
+  };
+}

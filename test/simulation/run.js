@@ -1,0 +1,71 @@
+import { census } from './census.js';
+import { CHECKERS } from './checkers/index.js';
+import { checkRecords, leftovers } from './checkers/leftovers.js';
+import { Violation } from './checkers/violation.js';
+import { isMajority, votersIn } from './model/cluster.js';
+import { STORIES } from './stories/index.js';
+import { trace } from './trace.js';
+import { World } from './world.js';
+
+/** Far more than any run needs once its faults have stopped. */
+const TIME_LIMIT_MS = 300_000;
+const PASS_INTERVAL_MS = 5000;
+
+/** Whether too many hosts are gone for good. The `quorum` checker has judged whose doing that is. */
+function isBeyondRepair({ cluster, lostIds }) {
+  const voters = votersIn(cluster.members);
+  return !isMajority(voters.filter(({ id }) => !lostIds.has(id)).length, voters.length);
+}
+
+/** Without a timer, what no later join has met waits for an operator's pass. */
+async function clearUp(world) {
+  const { cluster, fleet, calls } = world;
+  for (;;) {
+    const { index } = cluster.log.latest;
+    const { answer } = await fleet.reconcile('an operator');
+    const isIdle = answer && cluster.log.latest.index === index;
+    if (isIdle && world.isCalm && !calls.mayStillLand() && leftovers(world).length === 0) return;
+    await world.sleep(isIdle || !answer ? PASS_INTERVAL_MS : 100);
+  }
+}
+
+async function play(world, unfinished) {
+  const tell = async (story) => {
+    unfinished.add(story);
+    await world.sleep(story.atMs);
+    await STORIES[story.name].tell(world);
+    unfinished.delete(story);
+  };
+  await Promise.all(world.plan.stories.map(tell));
+  await clearUp(world);
+  checkRecords(world);
+}
+
+async function watchProgress(world, unfinished) {
+  while (world.timeline.elapsedMs < TIME_LIMIT_MS) {
+    await world.sleep(PASS_INTERVAL_MS);
+    if (isBeyondRepair(world))
+      return world.note('clusters beyond repair', 'too many hosts are gone');
+  }
+  const stuck = [...[...unfinished].map(({ name }) => `"${name}"`), ...leftovers(world)];
+  throw new Violation('liveness', `still there: ${stuck.join(', ') || 'writes by an idle gate'}`);
+}
+
+/**
+ * One run. Gives `{counts, failure, lines}`: `failure` is null or `{rule, message}`, and `lines`
+ * is the trace, if it was asked for.
+ */
+export async function runSeed(seed, { isTraced = false } = {}) {
+  const world = new World(seed);
+  const lines = [];
+  if (isTraced) world.observe(trace(world, lines));
+  for (const makeObserver of [...CHECKERS, census]) world.observe(makeObserver(world));
+
+  const unfinished = new Set();
+  const ends = [play(world, unfinished), watchProgress(world, unfinished), world.failure];
+  const failure = await world.timeline.run(Promise.race(ends)).then(
+    () => null,
+    ({ rule, message, stack }) => (rule ? { rule, message } : { rule: 'crash', message: stack }),
+  );
+  return { counts: world.counts, failure, lines };
+}

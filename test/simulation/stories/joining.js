@@ -1,0 +1,156 @@
+import { Violation } from '../checkers/violation.js';
+import {
+  askPromotion,
+  askToJoin,
+  askWithdrawal,
+  keepPapers,
+  persist,
+  startEtcd,
+  stopEtcd,
+} from './node.js';
+
+/** Longer than a live joiner's pauses between calls, so that it is never taken for silent. */
+const TTL_SECONDS = 8;
+
+export const unexpected = (node, { code, message }) =>
+  new Violation('liveness', `${node.name} was turned away for good with ${code}: ${message}`);
+
+/** Null if its key's voter was removed on purpose. */
+async function getPapers(world, node, options) {
+  let grant = world.joinToken;
+  for (;;) {
+    const { answer, refusal } = await persist(world, () => askToJoin(world, node, grant, options));
+    if (answer) keepPapers(node, answer);
+    if (answer || refusal.code === 'NODE_REMOVED') return answer ?? null;
+    if (refusal.code === 'UNAUTHENTICATED' && grant === world.joinToken) {
+      world.note('tokens refused', `${node.name} fetches a token of its own`);
+      grant = world.newToken({ uses: 1 });
+    } else if (options.replace && refusal.code === 'QUORUM_AT_RISK') {
+      await world.sleep(1000, 3000);
+    } else {
+      throw unexpected(node, refusal);
+    }
+  }
+}
+
+/** Says whether it votes instead. Its etcd is stopped only once the withdrawal is confirmed. */
+async function withdraw(world, node) {
+  const { refusal } = await persist(world, () => askWithdrawal(world, node));
+  if (refusal && refusal.code !== 'MEMBER_ALIVE') throw unexpected(node, refusal);
+  if (!refusal) stopEtcd(world, node);
+  return refusal !== undefined;
+}
+
+function transfer({ random }) {
+  if (random.chance(0.85)) return { catchUpMs: random.between(125, 600) };
+  // Up to well past its TTL.
+  return { catchUpMs: random.between(1000, 11_000), isSilent: random.chance(0.5) };
+}
+
+/** One admission. Gives `votes`, `removed`, or `gone` if the node must ask anew. */
+async function tryToVote(world, node, papers) {
+  const isSlow = !world.isCalm && world.random.chance(0.15);
+  await world.sleep(10, isSlow ? 12_000 : 100);
+  if (!startEtcd(world, node, papers, transfer(world))) {
+    if (await withdraw(world, node)) throw new Violation('rule 2', `${node.name} votes unstarted`);
+    return 'gone';
+  }
+  await world.sleep(50, 700);
+  const { refusal } = await persist(world, () => askPromotion(world, node));
+  if (!refusal) return 'votes';
+  stopEtcd(world, node);
+  if (refusal.code === 'JOIN_GONE') return 'gone';
+  if (refusal.code === 'NODE_REMOVED') return 'removed';
+  throw unexpected(node, refusal);
+}
+
+/** A live joiner: it keeps asking until it votes, or learns that it was removed on purpose. */
+export async function join(world, node = world.newNode(), options = {}) {
+  for (;;) {
+    const papers = await getPapers(world, node, { ttlSeconds: TTL_SECONDS, ...options });
+    const outcome = papers ? await tryToVote(world, node, papers) : 'removed';
+    if (outcome === 'votes') world.settledNodes.push(node);
+    if (outcome !== 'gone') return;
+  }
+}
+
+const MISHAPS = {
+  async 'never starts etcd'() {},
+
+  async 'withdraws while it catches up'(world, node, papers) {
+    startEtcd(world, node, papers, transfer(world));
+    await world.sleep(0, 500);
+    void askPromotion(world, node);
+    await withdraw(world, node);
+  },
+
+  async 'leaves etcd running and never calls'(world, node, papers) {
+    startEtcd(world, node, papers, transfer(world));
+  },
+
+  async 'calls although its etcd is down'(world, node, papers) {
+    if (!startEtcd(world, node, papers, { catchUpMs: 150 })) return;
+    const { cluster, random } = world;
+    const { server } = node;
+    await world.sleep(200, 400);
+    const isEarly = random.chance(0.4);
+    const asked = isEarly && askPromotion(world, node);
+    await world.sleep(0, isEarly ? 60 : 3000);
+    world.say(`${node.name}'s etcd goes down`);
+    random.pick([() => cluster.kill(server), () => cluster.freeze(server)])();
+    await asked;
+    await world.sleep(0, 4000);
+    await askPromotion(world, node);
+    // If it has become a voter, or still does, the cluster may need it back.
+    while (cluster.member(server.memberId)?.isLearner && world.calls.mayStillLand()) {
+      await world.sleep(1000);
+    }
+    if (cluster.member(server.memberId)?.isLearner) cluster.kill(server);
+    else await world.sleep(1000, 5000).then(() => (cluster.thaw(server), cluster.restart(server)));
+  },
+
+  async 'has its peer port closed'(world, node, papers) {
+    if (!startEtcd(world, node, papers, { catchUpMs: 150 })) return;
+    world.cluster.setNetwork(node.server, { isPeerPortClosed: true });
+    await world.sleep(200, 400);
+    await askPromotion(world, node);
+  },
+};
+
+/** A joiner that gets a few tries and then goes wrong. Whatever it leaves is the gate's to clear. */
+export async function abandonJoin(world) {
+  const node = world.newNode();
+  const options = { ttlSeconds: world.random.between(2, 5) };
+  for (let tries = world.random.between(1, 3); tries > 0; tries--) {
+    const { answer } = await askToJoin(world, node, world.joinToken, options);
+    if (answer) {
+      keepPapers(node, answer);
+      const mishap = world.random.pick(Object.keys(MISHAPS));
+      world.note('abandoned joins', `${node.name} ${mishap}`);
+      return MISHAPS[mishap](world, node, answer);
+    }
+    await world.sleep(100, 2000);
+  }
+  return undefined;
+}
+
+/** One key in two requests at once, as from a caller that gave up on the first too soon. */
+export async function joinTwice(world) {
+  const node = world.newNode();
+  const first = askToJoin(world, node, world.joinToken, { ttlSeconds: TTL_SECONDS });
+  await Promise.all([first, join(world, node)]);
+}
+
+/** `joingate check`, on a replica of its own, so that any write from there is a dry run's. */
+export async function checkOnly(world) {
+  const replica = world.fleet.startAside('the dry-run replica');
+  const taken = world.random.pick(world.settledNodes);
+  const { name, address } = world.newNode(taken && { name: taken.name });
+  const fields = { name, address, replace: true };
+  const call = { fields, grant: world.joinToken, source: null, patience: { waitMs: 0 } };
+  const run = ({ membership }) => membership.dryRun(call);
+  for (let round = 0; round < 3; round++) {
+    await world.fleet.ask({ kind: 'dry run', by: name, fields, run }, replica);
+    await world.sleep(500, 4000);
+  }
+}

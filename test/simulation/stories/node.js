@@ -1,0 +1,73 @@
+// What a node's side does, as `joingate join` and `joingate renew` do it.
+import { SECRET } from '../replica.js';
+
+/** Sends a request again until it gets an answer or a refusal that is final. */
+export async function persist(world, send) {
+  for (let attempt = 1; ; attempt++) {
+    const outcome = await send();
+    if (!outcome.isLost && !outcome.refusal?.retryable) return outcome;
+    await world.sleep(50, Math.min(attempt * 900, 4000));
+  }
+}
+
+/** Most callers ask once; some use `Prefer: wait`. */
+export const patience = ({ random }) => ({ waitMs: random.chance(0.1) ? 250 : 0 });
+
+export const csrOf = ({ keyId }) => ({ keyId, text: SECRET });
+
+export function keepPapers(node, { promotionToken, member }) {
+  node.memberId = member.id;
+  node.grant = JSON.parse(promotionToken.slice(SECRET.length));
+}
+
+export function askToJoin(world, node, grant, options = {}) {
+  const { name, address } = node;
+  const sans = world.random.chance(0.2) ? [`${name}.lab.test`] : [];
+  const fields = { name, address, sans, csr: csrOf(node), ...options };
+  const call = { fields, grant, source: address, patience: patience(world) };
+  const run = ({ membership }) => membership.admit(call);
+  return world.fleet.ask({ kind: 'join', by: name, node, fields, grant, ...call.patience, run });
+}
+
+export function askPromotion(world, node) {
+  const { grant } = node;
+  const wait = patience(world);
+  const run = ({ membership }) => membership.promote(grant, wait);
+  return world.fleet.ask({ kind: 'promote', by: node.name, node, ...wait, run });
+}
+
+export function askWithdrawal(world, node) {
+  const { grant } = node;
+  const run = ({ membership }) => membership.withdraw(grant.admissionId, grant);
+  return world.fleet.ask({ kind: 'withdraw', by: node.name, node, run });
+}
+
+export function askRenewal(world, node, changes) {
+  const { grant } = node;
+  const fields = { csr: csrOf(node), ...changes };
+  const run = ({ membership }) => membership.renew(fields, grant);
+  return world.fleet.ask({ kind: 'renew', by: node.name, node, fields, run });
+}
+
+/** Starts etcd from the configuration that the gate gave. Says whether it stayed up. */
+export function startEtcd(world, node, { etcdConfig }, transfer) {
+  const peerUrls = etcdConfig['initial-cluster'].split(',').map((peer) => peer.split('=')[1]);
+  const { name } = etcdConfig;
+  world.attach(node, world.cluster.start({ name, address: node.address, peerUrls, ...transfer }));
+  world.say(`${node.name} starts etcd${node.server ? '' : ', which exits'}`);
+  return node.server !== null;
+}
+
+export function stopEtcd(world, node, options) {
+  if (!node.server || node.server.state === 'dead') return;
+  world.say(`${node.name}'s etcd stops`);
+  world.cluster.kill(node.server, options);
+}
+
+/** Takes a node with a voter out of `settledNodes`, so that two stories never share one. */
+export function takeSettledNode(world) {
+  const members = world.settledNodes.filter(({ server }) => world.cluster.member(server.memberId));
+  const node = world.random.pick(members);
+  world.settledNodes = world.settledNodes.filter((other) => other !== node);
+  return node;
+}

@@ -1,0 +1,111 @@
+import { recordFounder } from '../../../src/membership/found.ts';
+import { isMajority, votersIn } from '../model/cluster.js';
+import { join, unexpected } from './joining.js';
+import {
+  askRenewal,
+  askToJoin,
+  csrOf,
+  keepPapers,
+  patience,
+  persist,
+  stopEtcd,
+  takeSettledNode,
+} from './node.js';
+
+/** Hosts are lost one at a time, and only from a cluster that can do without one. */
+function canLoseHost({ cluster, lostIds }) {
+  const voters = votersIn(cluster.members);
+  return isMajority(voters.length - 1, voters.length) && !voters.some(({ id }) => lostIds.has(id));
+}
+
+/** Says whether it did. */
+function loseHost(world, node) {
+  if (!node || !canLoseHost(world)) return false;
+  world.lostIds.add(node.server.memberId);
+  stopEtcd(world, node, { isHostDown: world.random.chance(0.5) });
+  return true;
+}
+
+function askRemoval(world, memberId, force) {
+  const grant = world.newToken({ role: 'operator' });
+  const call = { memberId, force, dryRun: false, grant, patience: patience(world) };
+  const run = ({ membership }) => membership.remove(call);
+  return world.fleet.ask({ kind: 'remove', by: 'an operator', ...call, ...call.patience, run });
+}
+
+/** A voter's host is wiped, and a new node takes its name, its address or both. */
+export async function replace(world) {
+  const old = takeSettledNode(world);
+  if (!loseHost(world, old)) return;
+  const { name, address } = old;
+  const place = world.random.pick([{ name, address }, { name }, { address }]);
+  await world.sleep(0, 2000);
+  if (place.address) world.cluster.kill(old.server, { isHostDown: false });
+  await join(world, world.newNode(place), { replace: true });
+}
+
+/** Somebody asks to replace a member that runs, or is only rebooting. */
+export async function replaceTooSoon(world) {
+  const old = takeSettledNode(world);
+  if (!old) return;
+  const node = world.newNode({ name: old.name });
+  const ask = () => askToJoin(world, node, world.newToken(), { replace: true, ttlSeconds: 2 });
+  if (world.random.chance(0.7)) stopEtcd(world, old);
+  await ask();
+  await world.sleep(500, 4000);
+  const asked = ask();
+  await world.sleep(0, 1500);
+  world.say(`${old.name} is up`);
+  world.cluster.restart(old.server);
+  await asked;
+  await ask();
+}
+
+export async function removeDead(world) {
+  const node = takeSettledNode(world);
+  if (!loseHost(world, node)) return;
+  const { memberId } = node.server;
+  while (world.cluster.member(memberId)) {
+    await persist(world, () => askRemoval(world, memberId, false));
+    await world.sleep(500, 3000);
+  }
+}
+
+/** Operators who are in a hurry: one or two at once, at any member, mostly with force. */
+export async function removeAny(world) {
+  const { random, cluster } = world;
+  const operate = async () => {
+    const { id } = random.pick(cluster.members);
+    const force = random.chance(0.8);
+    for (let tries = random.between(1, 3); tries > 0 && cluster.member(id); tries--) {
+      await askRemoval(world, id, force);
+      await world.sleep(100, 3000);
+    }
+  };
+  await Promise.all(random.chance(0.5) ? [operate()] : [operate(), operate()]);
+}
+
+/** A founder gets its admission as `joingate found` would have given it. */
+async function enrol(world, node) {
+  const { name, address } = node;
+  const run = ({ context }) =>
+    recordFounder(context, { name, address, csr: csrOf(node) }, world.newToken());
+  const { answer } = await persist(world, () => world.fleet.ask({ kind: 'found', by: name, run }));
+  if (answer) keepPapers(node, answer);
+}
+
+/** A voter comes back on a new address, with its data. */
+export async function move(world) {
+  const node = takeSettledNode(world);
+  if (node && !node.grant && canLoseHost(world)) await enrol(world, node);
+  if (!node?.grant || !loseHost(world, node)) return;
+  const { address } = world.newNode();
+  await world.sleep(0, 2000);
+  const { refusal } = await persist(world, () => askRenewal(world, node, { address }));
+  if (refusal?.code === 'NODE_REMOVED') return;
+  if (refusal) throw unexpected(node, refusal);
+  world.say(`${node.name} starts etcd at ${address}`);
+  world.cluster.restart(node.server, address);
+  world.lostIds.delete(node.server.memberId);
+  world.settledNodes.push(Object.assign(node, { address }));
+}
