@@ -3,14 +3,12 @@
 import type { Member, MemberList, Quorum } from '../contract/members.ts';
 import { counted, tableLines } from './output.ts';
 
-type Listed = Member & { node?: { name: string } | null };
-
 export const memberLabel = ({ name, id }: Pick<Member, 'name' | 'id'>): string =>
   name === '' ? id : `${name} (${id})`;
 
-export function memberTable({ members }: { members: readonly Listed[] }): string[] {
+export function memberTable({ members }: { members: readonly Member[] }): string[] {
   const hasNodes = members.some(({ node }) => node !== undefined);
-  const row = (member: Listed): string[] => [
+  const row = (member: Member): string[] => [
     member.id,
     member.name || '-',
     ...(hasNodes ? [member.node?.name ?? '-'] : []),

@@ -1,0 +1,177 @@
+import { createHash, X509Certificate } from 'node:crypto';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:https';
+import { createServer as createTcpServer } from 'node:net';
+import t from 'tap';
+import { pinnedCa } from '../../src/client/certificates.ts';
+import {
+  createClient,
+  GateRefusal,
+  GateUnreachable,
+  GateUntrusted,
+} from '../../src/client/index.ts';
+import { parseServer } from '../../src/client/server-url.ts';
+import { nextAddress } from '../support/addresses.js';
+import { createAuthority, issue } from '../support/authority.js';
+
+const sha256 = (data) => createHash('sha256').update(data).digest('hex');
+const pemOf = ({ certFile }) => readFileSync(certFile, 'utf8');
+const [authority, stranger] = [await createAuthority(), await createAuthority()];
+const token = `K10${sha256(pemOf(authority))}::secret`;
+
+async function listening(t, server, host) {
+  const sockets = new Set();
+  server.on('connection', (socket) => sockets.add(socket.on('error', () => {})));
+  await once(server.listen(0, host), 'listening');
+  t.teardown(() => {
+    for (const socket of sockets) socket.destroy();
+    server.close();
+  });
+  return `https://${host}:${server.address().port}`;
+}
+
+const reply = (status, type, body) => (_request, response) =>
+  response.writeHead(status, { 'content-type': type, 'retry-after': '3' }).end(body);
+const ok = reply(200, 'application/json', '{"members":[]}');
+const problem = (status, code) =>
+  reply(
+    status,
+    'application/problem+json',
+    JSON.stringify({ code, retryable: true, detail: 'No.', findings: [{ code }] }),
+  );
+
+/** A stand-in gate. `seen` holds its API requests. */
+async function mockGate(
+  t,
+  answer = ok,
+  { signer = authority, cacerts = pemOf(signer), sans } = {},
+) {
+  const host = nextAddress();
+  const leaf = await issue(signer, { sans: sans ?? [host] });
+  const seen = [];
+  const options = { cert: pemOf(leaf), key: readFileSync(leaf.keyFile) };
+  const server = createServer(options, (request, response) => {
+    if (request.headers.authorization) seen.push(request);
+    if (request.url.endsWith('/cacerts')) response.end(cacerts);
+    else if (request.url.endsWith('/ping')) response.end('pong');
+    else answer(request, response);
+  });
+  return { url: await listening(t, server, host), seen };
+}
+
+function clientOf(t, server, options) {
+  const client = createClient({ server, token, ...options });
+  t.teardown(() => client.close());
+  return client;
+}
+
+t.test('a request has the credential, the wait and an escaped ID', async (t) => {
+  const gate = await mockGate(t);
+  const client = clientOf(t, `${gate.url}/prod/`);
+  await client.removeMember('../a b', { force: true, dryRun: false, waitSeconds: 5 });
+  t.match(gate.seen, [
+    {
+      method: 'DELETE',
+      url: /^\/prod\/v1\/members\/\.\.%2Fa%20b\?force=true$/,
+      headers: { authorization: 'Bearer secret', prefer: 'wait=5' },
+    },
+  ]);
+});
+
+t.test('the token is never sent to a server that is not verified', async (t) => {
+  const impostors = {
+    'another CA': [{ signer: stranger }, {}],
+    'the right CA served, but another one signing': [
+      { signer: stranger, cacerts: pemOf(authority) },
+      {},
+    ],
+    'its own CA added to the right one': [
+      { signer: stranger, cacerts: pemOf(authority) + pemOf(stranger) },
+      { token: `K10${sha256(new X509Certificate(pemOf(authority)).raw)}::secret` },
+    ],
+    'a certificate for another name': [{ sans: ['elsewhere.test'] }, {}],
+    'no pin, and a CA that the system lacks': [{}, { token: 'K10::secret' }],
+    'a CA file that beats the right pin': [{}, { ca: pemOf(stranger) }],
+  };
+  for (const [name, [serverOptions, clientOptions]] of Object.entries(impostors)) {
+    const gate = await mockGate(t, ok, serverOptions);
+    await t.rejects(clientOf(t, gate.url, clientOptions).members(), GateUntrusted, name);
+    t.same(gate.seen, []);
+  }
+});
+
+t.test('a CA file beats a wrong pin', async (t) => {
+  const gate = await mockGate(t, ok, { signer: stranger });
+  t.same(await clientOf(t, gate.url, { ca: pemOf(stranger) }).members(), { members: [] });
+});
+
+t.test('a bundle is pinned by the DER of its root', async (t) => {
+  const bundle = pemOf(await issue(authority)) + pemOf(authority);
+  const root = new X509Certificate(pemOf(authority));
+  t.match(pinnedCa(bundle, sha256(root.raw)), String(root));
+  t.equal(pinnedCa(bundle, sha256('other')), null);
+  t.equal(pinnedCa('-----BEGIN CERTIFICATE-----AAAA-----END CERTIFICATE-----', sha256('')), null);
+});
+
+t.test('a refusal is thrown with its findings, and goes to no other replica', async (t) => {
+  const gates = [await mockGate(t, problem(409, 'CLUSTER_SETTLING')), await mockGate(t)];
+  const error = await clientOf(
+    t,
+    gates.map(({ url }) => url),
+  )
+    .members()
+    .catch((e) => e);
+  t.type(error, GateRefusal);
+  t.match(error, { code: 'CLUSTER_SETTLING', retryable: true, retryAfterMs: 3000 });
+  t.same(gates[1].seen, []);
+});
+
+t.test('it fails over, and then stays with the replica that answered', async (t) => {
+  const cutOff = await mockGate(t, problem(503, 'ETCD_UNREACHABLE'));
+  const good = await mockGate(t);
+  const client = clientOf(t, [
+    `https://${nextAddress()}:9345`,
+    await listening(t, createTcpServer(), nextAddress()),
+    (await mockGate(t, reply(502, 'text/html', '<h1>Bad Gateway</h1>'))).url,
+    (await mockGate(t, (request) => request.socket.destroy())).url,
+    (await mockGate(t, ok, { signer: stranger })).url,
+    cutOff.url,
+    good.url,
+  ]);
+  await client.members();
+  await client.members();
+  t.same([cutOff.seen.length, good.seen.length], [1, 2]);
+});
+
+t.test('with no answer, it says what each server did', async (t) => {
+  const [closed, mute] = [`https://${nextAddress()}:9345`, await mockGate(t, () => {})];
+  const error = await clientOf(t, [closed, mute.url])
+    .members({ timeoutMs: 900 })
+    .catch((e) => e);
+  t.type(error, GateUnreachable);
+  t.same(error.reasons, [
+    `${closed} refused the connection`,
+    `${mute.url} did not answer within 900ms`,
+  ]);
+  const page = await mockGate(t, reply(200, 'text/html', '<h1>Welcome</h1>'));
+  await t.rejects(clientOf(t, page.url).members(), /not as a gate/);
+});
+
+t.test("a caller's signal ends a request with its own reason", async (t) => {
+  const stop = new AbortController();
+  const gate = await mockGate(t, () => stop.abort(new Error('enough')));
+  await t.rejects(
+    clientOf(t, gate.url).members({ signal: stop.signal }),
+    /^Error: enough$|^enough$/,
+  );
+});
+
+t.test('a server URL', async (t) => {
+  t.equal(parseServer('HTTPS://Gate.test:443/a/'), 'https://gate.test/a');
+  t.equal(parseServer('http://[::1]:8080'), 'http://[::1]:8080');
+  t.throws(() => parseServer('http://gate.test'), /in the clear/);
+  t.throws(() => parseServer('gate.test:9345'), /not a gate's URL/);
+  t.throws(() => parseServer('https://me:secret@gate.test'), /^has "https:\/\/gate.test"/);
+  t.throws(() => createClient({ server: [], token }), /server is empty/);
+});
