@@ -1,7 +1,8 @@
 /** The member list, for people. */
 
 import type { Member, MemberList, Quorum } from '../contract/members.ts';
-import { counted, tableLines } from './output.ts';
+import { counted } from '../core/wording.ts';
+import { tableLines } from './output.ts';
 
 export const memberLabel = ({ name, id }: Pick<Member, 'name' | 'id'>): string =>
   name === '' ? id : `${name} (${id})`;

@@ -1,11 +1,12 @@
 import { GateUnreachable } from '../client/errors.ts';
 import type { MemberList, Recovery } from '../contract/members.ts';
 import { isWarning } from '../core/codes.ts';
+import { counted } from '../core/wording.ts';
 import { Failure } from '../joiner/failure.ts';
 import { clusterLine, memberLabel, memberTable } from './cluster-view.ts';
 import type { Context } from './command.ts';
 import { EXIT } from './failures.ts';
-import { counted, findingLines } from './output.ts';
+import { findingLines } from './output.ts';
 import { withClient, type ClientFlags } from './reach-gate.ts';
 
 function verdict({ findings, admitting }: MemberList): string {

@@ -1,5 +1,6 @@
 import type { Finding } from '../contract/common.ts';
 import { printable } from '../core/input.ts';
+import { splitRemedy } from '../core/wording.ts';
 
 const TOKEN = /(K10[0-9a-f]*::\S+|eyJ[\w-]{8,}\.[\w.-]+)/g;
 
@@ -28,10 +29,9 @@ export function printJson(value: unknown): void {
   process.stdout.write(`${text}\n`);
 }
 
-/** A remedy's closing command gets a line of its own, so that it can be copied whole. */
 export function remedyLines(remedy: string): string[] {
-  const [, advice, command] = /^(.*\b[Rr]un:) (.+)$/s.exec(remedy) ?? [];
-  if (advice !== undefined && command !== undefined) return [`  ${advice}`, `    ${command}`];
+  const { advice, command } = splitRemedy(remedy);
+  if (command !== null) return [`  ${advice}`, `    ${command}`];
   return remedy === '' ? [] : [`  ${remedy}`];
 }
 
@@ -54,8 +54,5 @@ export function tableLines(rows: readonly (readonly string[])[]): string[] {
       .trimEnd(),
   );
 }
-
-export const counted = (count: number, noun: string): string =>
-  `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 export const toSecond = (isoTime: string): string => isoTime.replace(/\.\d+Z$/, 'Z');
