@@ -13,6 +13,7 @@ const MAY_IMPORT = {
   adapters: ['core', 'state', 'membership', 'access'],
   http: ['core', 'contract', 'membership', 'access'],
   routes: ['core', 'contract', 'membership', 'access', 'http'],
+  page: ['core', 'contract'],
   client: ['core', 'contract'],
   joiner: ['core', 'contract', 'client'],
   cli: ['core', 'contract', 'client', 'joiner'],

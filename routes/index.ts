@@ -6,6 +6,7 @@ import { healthRoutes } from './health.ts';
 import { joinRoutes } from './join.ts';
 import { memberRoutes } from './members.ts';
 import { metricsRoutes } from './metrics.ts';
+import { pageRoutes } from './page.ts';
 import { reconcileRoutes } from './reconcile.ts';
 import { tokenRoutes } from './tokens.ts';
 
@@ -20,4 +21,5 @@ export const ROUTES: readonly Routes[] = [
   healthRoutes,
   metricsRoutes,
   descriptionRoutes,
+  pageRoutes,
 ];

@@ -5,6 +5,7 @@ import { chmodSync, cpSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { parseArgs } from 'node:util';
+import { buildPage } from './lib/build-page.js';
 import { writeLicenses } from './lib/licenses.js';
 import { BIN, DIST, ROOT } from './lib/paths.js';
 
@@ -59,5 +60,6 @@ function buildTypes() {
 }
 
 rmSync(DIST, { recursive: true, force: true });
+await buildPage();
 await Promise.all([buildPrograms(), buildLibrary()]);
 if (!flags['no-types']) buildTypes();

@@ -1,0 +1,58 @@
+/** The cluster as a ring of members, around how many of them may fail. */
+
+import type { Member, MemberList, Quorum } from '../contract/members.ts';
+import { svg } from './dom.ts';
+import { glyph, LOOKS, shortName } from './symbols.ts';
+
+const RING_RADIUS = 112;
+const MEMBER_RADIUS = 24;
+const MAX_LABEL_LENGTH = 14;
+const CROWN = 'M-9 5l-2-11l6.5 4.5l4.5-7.5l4.5 7.5l6.5-4.5l-2 11z';
+
+const clipped = (text: string): string =>
+  text.length > MAX_LABEL_LENGTH ? `${text.slice(0, MAX_LABEL_LENGTH - 1)}…` : text;
+
+function caption({ isLeader, role, state }: Member): string {
+  if (role === 'learner') return 'learner';
+  return isLeader ? 'leader' : state;
+}
+
+function drawMember(member: Member, index: number, all: readonly Member[]): SVGElement {
+  const angle = (2 * Math.PI * index) / all.length;
+  const x = Math.round(RING_RADIUS * Math.sin(angle));
+  const y = Math.round(-RING_RADIUS * Math.cos(angle));
+  // Labels face away from the middle, where the count stands.
+  const nameY = y < -MEMBER_RADIUS ? -MEMBER_RADIUS - 24 : MEMBER_RADIUS + 19;
+  const { shape, tone } = LOOKS[member.state];
+  return svg(
+    'g',
+    { class: `member ${member.role} ${tone}`, transform: `translate(${x} ${y})` },
+    svg('circle', { r: MEMBER_RADIUS }),
+    glyph(shape),
+    member.isLeader &&
+      svg('path', { class: 'crown', d: CROWN, transform: 'translate(21 -21) rotate(45)' }),
+    svg('text', { class: 'name', y: nameY }, clipped(shortName(member))),
+    svg('text', { class: 'caption', y: nameY + 15 }, caption(member)),
+  );
+}
+
+function drawMargin({ available, faultTolerance }: Quorum): SVGElement {
+  const [figure, words] = available ? [String(faultTolerance), 'may fail'] : ['No', 'quorum'];
+  return svg(
+    'g',
+    { class: available ? 'margin' : 'margin bad' },
+    svg('text', { class: 'figure', y: 8 }, figure),
+    svg('text', { y: 30 }, words),
+  );
+}
+
+export function picture({ members, quorum }: MemberList): SVGElement {
+  const described = members.map((member) => `${shortName(member)}: ${caption(member)}`).join(', ');
+  return svg(
+    'svg',
+    { viewBox: '-190 -182 380 364', role: 'img', 'aria-label': described },
+    svg('circle', { class: quorum.available ? 'ring' : 'ring broken', r: RING_RADIUS }),
+    drawMargin(quorum),
+    ...members.map(drawMember),
+  );
+}

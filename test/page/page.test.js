@@ -1,0 +1,141 @@
+// With SCREENSHOTS set to a folder, it also saves what it saw there.
+import { join } from 'node:path';
+import { chromium as launcher } from 'playwright-core';
+import t from 'tap';
+import { nextAddress } from '../support/addresses.js';
+import { insist, startCluster } from '../support/cluster.js';
+import { needs } from '../support/programs.js';
+import { until } from '../support/until.js';
+
+const { chromium, skip } = needs('chromium');
+const HOSTILE_NAME = '<img src/onerror\u202e><script>alert(1)</script>';
+const OFFLINE = ['--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.*'];
+
+/** A browser at the page of a replica that listens. `trouble` gathers what must never happen. */
+async function openPage(t, cluster) {
+  const address = nextAddress();
+  const gate = await cluster.startGate({ reconcileInterval: '0' });
+  const origin = await gate.app.listen({ host: address, port: 9345 });
+  const browser = await launcher.launch({ executablePath: chromium, args: OFFLINE });
+  t.teardown(() => browser.close());
+  const context = await browser.newContext({
+    ignoreHTTPSErrors: true,
+    viewport: { width: 1120, height: 800 },
+    permissions: ['clipboard-read', 'clipboard-write'],
+  });
+  const page = await context.newPage();
+  const trouble = [];
+  page.on('pageerror', (error) => trouble.push(error.message));
+  page.on('dialog', (dialog) => trouble.push(dialog.message()));
+  page.on('request', (request) => request.url().startsWith(origin) || trouble.push(request.url()));
+  page.on('console', (line) => /Policy|Trusted/.test(line.text()) && trouble.push(line.text()));
+  const response = await page.goto(`${origin}/ui`);
+
+  return {
+    page,
+    gate,
+    trouble,
+    headers: response.headers(),
+    sees: (selector, hasText) => page.locator(selector, { hasText }).first().waitFor(),
+    async signIn(token = gate.token({ role: 'viewer' })) {
+      await page.getByLabel('Viewer token').fill(token);
+      await page.keyboard.press('Enter');
+    },
+    async screenshot(name) {
+      if (!process.env.SCREENSHOTS) return;
+      await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`), fullPage: true });
+    },
+  };
+}
+
+t.test('it follows a join, a death and a lost quorum as they happen', { skip }, async (t) => {
+  const cluster = await startCluster(t);
+  const { ash, birch, cedar } = cluster;
+  await cluster.lead(ash);
+  const { page, gate, trouble, sees, signIn, screenshot } = await openPage(t, cluster);
+  const picture = () => page.getByRole('img').getAttribute('aria-label');
+  await signIn();
+  await sees('h1', 'Nodes can join');
+  t.equal(await picture(), 'ash: leader, birch: healthy, cedar: healthy');
+  t.same(await page.locator('.margin text').allTextContents(), ['1', 'may fail']);
+  await screenshot('healthy');
+
+  const dune = await cluster.admitted('dune');
+  await sees('[aria-current=step]', 'Started');
+  t.equal(await page.locator('h1').textContent(), 'A node is joining');
+  dune.start();
+  await sees('[aria-current=step]', 'Voting');
+
+  await cedar.etcd.kill();
+  await sees('h1', 'Joins are blocked');
+  await sees('#findings', 'MEMBER_UNHEALTHY');
+  t.equal(await picture(), 'ash: leader, birch: healthy, cedar: unreachable, dune: learner');
+  await screenshot('blocked');
+  await page.getByRole('button', { name: 'Copy' }).first().click();
+  const copied = await until(() => page.evaluate('navigator.clipboard.readText()'));
+  t.equal(copied, `joingate members remove ${cedar.id}`);
+
+  await insist((patience) => gate.remove(cedar.id, patience));
+  await insist((patience) => gate.promote(dune, patience));
+  await sees('#events li:first-child', /dune-\w+ promoted/);
+  await sees('h1', 'Nodes can join');
+  t.equal(await page.locator('.join').count(), 0);
+
+  await Promise.all([birch.etcd.kill(), dune.etcd.kill()]);
+  await sees('#findings', `recover from ${ash.name}`);
+  t.equal(await page.locator('h1').textContent(), 'The cluster has no quorum');
+  await page.emulateMedia({ colorScheme: 'dark' });
+  await screenshot('no-quorum');
+
+  await ash.etcd.kill();
+  await sees('#outage', 'ETCD_UNREACHABLE');
+  await gate.close();
+  await sees('#outage', 'The gate does not answer');
+  t.match(await page.locator('#note').textContent(), /^Last seen at/);
+  t.equal(await page.locator('#members tr').count(), 3, 'the last picture stays');
+  await screenshot('stale');
+  t.same(trouble, []);
+});
+
+t.test('a name is text, a token stays in memory, and a phone fits', { skip }, async (t) => {
+  const cluster = await startCluster(t, [{ name: HOSTILE_NAME }]);
+  const { page, gate, trouble, headers, sees, signIn, screenshot } = await openPage(t, cluster);
+  t.match(headers['content-security-policy'], /^default-src 'none'; script-src 'sha256-[^ ]+';/);
+  await page.setViewportSize({ width: 360, height: 700 });
+
+  for (const [token, complaint] of [
+    ['K10abc', 'cut short'],
+    ['tökén', 'odd character'],
+    [gate.token(), 'needs the viewer role'],
+  ]) {
+    await signIn(token);
+    await sees('#token-error', complaint);
+  }
+  await screenshot('sign-in');
+
+  const { token, record } = gate.tokens.mintOffline({ role: 'viewer' }, true);
+  await signIn(` ${token} `);
+  await sees('#members th', HOSTILE_NAME.replace('\u202e', '\\u{202e}'));
+  t.equal(await page.locator('main img, main script').count(), 0);
+  t.equal(await page.evaluate('document.documentElement.scrollWidth'), 360);
+  await screenshot('phone');
+
+  const background = () => page.evaluate('getComputedStyle(document.body).backgroundColor');
+  const light = await background();
+  await page.emulateMedia({ colorScheme: 'dark' });
+  t.not(await background(), light);
+
+  t.same(await page.context().storageState(), { cookies: [], origins: [] });
+  const traces = '[sessionStorage.length, token.value, location.search + location.hash]';
+  t.same(await page.evaluate(traces), [0, '', '']);
+  t.same(trouble, []);
+
+  await gate.call('DELETE', `/v1/tokens/${record.id}`);
+  await sees('#token-error', 'was revoked');
+  t.equal(await page.locator('#members tr').count(), 0, 'what it showed goes with the token');
+  await signIn();
+  await sees('h1', 'Nodes can join');
+  await page.reload();
+  t.ok(await page.getByLabel('Viewer token').isVisible());
+  await t.rejects(page.evaluate("document.body.innerHTML = '<b>'"), /TrustedHTML/);
+});
