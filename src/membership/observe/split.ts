@@ -1,12 +1,18 @@
 import type { Side } from '../../core/cluster.ts';
 import { TURN_KEY } from '../../state/keys.ts';
-import { EtcdFault, orFault, type Etcd, type ListedMember } from '../../state/ports.ts';
+import { orFault, type Etcd, type ListedMember } from '../../state/ports.ts';
 import type { Report } from './survey.ts';
 
 const RECHECK_TIMEOUT_MS = 300;
 
 const includes = (members: readonly ListedMember[] | null, { status }: Report): boolean =>
   members?.some(({ id }) => id === status.memberId) ?? true;
+
+const contentOf = (members: readonly ListedMember[]): string =>
+  members
+    .map(({ id, name, clientUrls }) => [id, name, ...clientUrls].join(' '))
+    .sort()
+    .join();
 
 export const sideOf = ({ url, status, members }: Report): Side => ({
   url,
@@ -19,29 +25,32 @@ async function currentList(etcd: Etcd, url: string): Promise<ListedMember[]> {
   return etcd.listMembers(url, RECHECK_TIMEOUT_MS);
 }
 
-/**
- * A twin shares its IDs with the real cluster, so only what cannot both be true gives it away.
- * A member that was removed a moment ago also disagrees with the list, but it can neither serve a
- * linearizable read nor be ahead of the cluster.
- */
-async function contradicts(etcd: Etcd, home: Report, other: Report): Promise<boolean> {
-  const theirs = other.outOfTouch ? null : await currentList(etcd, other.url);
-  const ours = await currentList(etcd, home.url);
-  if (theirs) return !includes(ours, other) || !includes(theirs, home);
-  const { commitIndex } = await etcd.status(home.url, RECHECK_TIMEOUT_MS);
-  return !includes(ours, other) && other.status.commitIndex > commitIndex;
+/** In one cluster, two current lists differ only if a change came between the reads. */
+async function listsDiffer(etcd: Etcd, home: Report, other: Report): Promise<boolean> {
+  const theirs = contentOf(await currentList(etcd, other.url));
+  const ours = contentOf(await currentList(etcd, home.url));
+  return theirs !== ours && theirs === contentOf(await currentList(etcd, other.url));
 }
 
-/** The reports, among those with the same cluster ID as `home`, that come from another cluster. */
+/** A member that was removed a moment ago is not listed either, but it cannot be ahead. */
+async function isUnlistedAndAhead(etcd: Etcd, home: Report, other: Report): Promise<boolean> {
+  if (includes(await currentList(etcd, home.url), other)) return false;
+  return other.status.commitIndex > (await etcd.status(home.url, RECHECK_TIMEOUT_MS)).commitIndex;
+}
+
+async function isTwin(etcd: Etcd, home: Report, other: Report): Promise<boolean> {
+  if (other.outOfTouch || !other.members) {
+    return !includes(home.members, other) && isUnlistedAndAhead(etcd, home, other);
+  }
+  const looksAlike = contentOf(other.members) === contentOf(home.members ?? []);
+  return !looksAlike && listsDiffer(etcd, home, other);
+}
+
+/**
+ * The reports that come from another cluster than `home`'s. A twin shares its cluster ID and even
+ * a member's, so only what cannot both be true gives it away.
+ */
 export async function twinsOf(etcd: Etcd, home: Report, reports: Report[]): Promise<Report[]> {
-  const suspects = reports.filter(
-    (other) => other !== home && (!includes(home.members, other) || !includes(other.members, home)),
-  );
-  const verdicts = await Promise.all(
-    suspects.map((other) => orFault(contradicts(etcd, home, other))),
-  );
-  return suspects.filter((_, index) => {
-    const verdict = verdicts[index];
-    return !(verdict instanceof EtcdFault) && verdict;
-  });
+  const verdicts = await Promise.all(reports.map((other) => orFault(isTwin(etcd, home, other))));
+  return reports.filter((_, index) => verdicts[index] === true);
 }
