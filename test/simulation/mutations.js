@@ -36,6 +36,14 @@ export const MUTATIONS = {
       put: 'return [];',
     },
   ],
+  // Let a replica act on its look and its turn however long it was paused.
+  'pause-check': [
+    {
+      file: 'src/membership/change/executor.ts',
+      find: '#mayAct(turn: Turn, cluster: Observation): boolean {',
+      put: '#mayAct(): boolean { return true;',
+    },
+  ],
   // Take a call that got no answer for one that failed.
   doubts: [
     { file: 'src/membership/change/bookkeeper.ts', find: 'if (mayStillLand)', put: 'if (false)' },

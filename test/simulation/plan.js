@@ -5,15 +5,16 @@ export const NAMES = 'ash birch cedar dune elm fir gum hazel ivy juniper kapok l
 
 /**
  * What a seed's run is made of. Each run gets only some kinds of fault, since a rare order of
- * events needs one kind to strike several times while the others keep out of the way.
+ * events needs one kind to strike several times while the others keep out of the way. What the
+ * second argument fixes is not left to the seed.
  */
-export function planRun(random) {
+export function planRun(random, { stories: given, ...fixed } = {}) {
   const some = CALL_FAULTS.filter(() => random.chance(0.4));
-  const stormMs = random.between(6000, 16_000);
+  const stormMs = random.pick([8000, 12_000, 16_000, 30_000]);
   const weighted = Object.entries(STORIES).flatMap(([name, { weight }]) =>
     Array(weight).fill(name),
   );
-  const stories = Array.from({ length: random.between(2, 5) }, () => random.pick(weighted));
+  const stories = given ?? Array.from({ length: random.between(2, 5) }, () => random.pick(weighted));
   // Things that start in the same moment race; things that start seconds apart meet each other's debris.
   const spreadMs = random.pick([20, 2000, stormMs / 2, stormMs - 2000]);
   return {
@@ -29,5 +30,6 @@ export function planRun(random) {
     callFaults: some.length > 0 ? some : ['late'],
     stormMs,
     stories: stories.map((name) => ({ name, atMs: random.between(0, spreadMs) })),
+    ...fixed,
   };
 }

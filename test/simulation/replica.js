@@ -113,7 +113,14 @@ export class Replica {
         call.deadline += world.timeline.now - call.sentAt;
         world.network.send(call, (outcome) => {
           world.notify('answered', call, outcome);
-          this.perform(() => (outcome instanceof EtcdFault ? reject : resolve)(outcome));
+          this.perform(() => {
+            // After a pause, the deadline's timer may fire before the answer is read.
+            const isMissed = world.now > call.deadline && world.random.chance(0.5);
+            const heard = isMissed ? new EtcdFault('timeout', 'timed out') : outcome;
+            if (heard instanceof EtcdFault) reject(heard);
+            else resolve(heard);
+            call.wasConfirmed = !(heard instanceof EtcdFault);
+          });
         });
       });
       if (fault === 'crash-after') this.#crash();

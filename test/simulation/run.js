@@ -53,10 +53,10 @@ async function watchProgress(world, unfinished) {
 
 /**
  * One run. Gives `{counts, failure, lines}`: `failure` is null or `{rule, message}`, and `lines`
- * is the trace, if it was asked for.
+ * is the trace, if it was asked for. `plan` fixes parts of the run that the seed would choose.
  */
-export async function runSeed(seed, { isTraced = false } = {}) {
-  const world = new World(seed);
+export async function runSeed(seed, { isTraced = false, plan } = {}) {
+  const world = new World(seed, plan);
   const lines = [];
   if (isTraced) world.observe(trace(world, lines));
   for (const makeObserver of [...CHECKERS, census]) world.observe(makeObserver(world));

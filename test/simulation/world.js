@@ -22,10 +22,10 @@ export class World {
   #hosts = 0;
   #stormEndsAt;
 
-  constructor(seed) {
+  constructor(seed, fixedPlan) {
     const { timeline } = this;
     const random = (this.random = new Random(seed));
-    const plan = (this.plan = planRun(random));
+    const plan = (this.plan = planRun(random, fixedPlan));
     this.#stormEndsAt = timeline.now + plan.stormMs;
     /** Settles only if the run goes wrong. */
     this.failure = new Promise((_, reject) => (this.fail = reject));

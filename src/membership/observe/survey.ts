@@ -69,6 +69,8 @@ export class Survey {
     const { endpoints } = this.#dependencies;
     for (const seed of endpoints.seeds()) this.#track(this.#visitSeed(seed));
     for (const url of endpoints.learned) this.#visit(url, endpoints.clusterId);
+    // If no member lists them now, they would be probed only after the rest had timed out.
+    if (endpoints.clusterId !== null) this.#visitMembers(endpoints.members, endpoints.clusterId);
     await this.#settled();
   }
 

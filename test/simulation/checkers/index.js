@@ -1,6 +1,6 @@
 import { deadlines } from './deadlines.js';
 import { growth } from './growth.js';
-import { keys } from './keys.js';
+import { keys, tokens } from './keys.js';
 import { mandate } from './mandate.js';
 import { oneAtATime } from './one-at-a-time.js';
 import { quorum } from './quorum.js';
@@ -8,4 +8,4 @@ import { replies } from './replies.js';
 import { secrets } from './secrets.js';
 
 /** Each makes an observer of a world, which throws a Violation at the step that breaks its rule. */
-export const CHECKERS = [growth, oneAtATime, quorum, mandate, replies, keys, deadlines, secrets];
+export const CHECKERS = [growth, oneAtATime, quorum, mandate, replies, keys, tokens, deadlines, secrets];

@@ -23,6 +23,9 @@ export function mandate(world) {
   const requests = [];
   /** By member ID, the time before which its admission cannot have run out. */
   const safeUntil = new Map();
+  const ttlsMs = new Map();
+  /** By replica, when a write of its last failed. */
+  const failedAt = new Map();
 
   const mayRemove = (call, member, { kind, memberId, force, fields, node }) => {
     const isLearner = wasLearner(justBefore(world, call), member.id);
@@ -49,9 +52,25 @@ export function mandate(world) {
   return {
     asked: (request) => void requests.push(request),
 
-    replied({ kind, fields, askedAt }, { answer }) {
-      if (kind !== 'join' || !answer?.isNew) return;
-      safeUntil.set(answer.member.id, askedAt + fields.ttlSeconds * 1000 - 2 * plan.maxSkewMs);
+    answered({ isWrite, replica }, outcome) {
+      if (isWrite && outcome instanceof Error) failedAt.set(replica, world.now);
+    },
+
+    replied({ kind, fields, node, replica, askedAt }, { answer, refusal }) {
+      const spare = (id) => {
+        const until = askedAt + ttlsMs.get(id) - 2 * plan.maxSkewMs;
+        safeUntil.set(id, Math.max(until, safeUntil.get(id) ?? 0));
+      };
+      if (kind === 'join' && answer?.isNew) {
+        ttlsMs.set(answer.member.id, fields.ttlSeconds * 1000);
+        spare(answer.member.id);
+      }
+      // An owner's call counts unless its write was lost, or a removal had been decided already.
+      const isHeard = kind === 'promote' && refusal?.code === 'LEARNER_NOT_READY';
+      const isLost = failedAt.get(replica) >= askedAt || replica.disturbedAt >= askedAt;
+      if (isHeard && !isLost && ttlsMs.has(node.memberId) && !world.openIntent()) {
+        spare(node.memberId);
+      }
     },
 
     sent(call) {

@@ -69,10 +69,6 @@ export function replies(world) {
       if (member) removals.push(Object.assign(call, { member }));
     },
 
-    answered(call, outcome) {
-      if (call.name === 'remove') call.wasConfirmed = Array.isArray(outcome);
-    },
-
     replied(request, { answer, refusal }) {
       const { kind, by, fields, askedAt } = request;
       open.delete(request);

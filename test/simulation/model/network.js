@@ -6,6 +6,8 @@ import { BLOCKED, SERVICE } from './service.js';
 const READS = new Set(['status', 'listMembers', 'probePeer', 'range']);
 const MEMBERSHIP_CALLS = new Set(['addLearner', 'promote', 'remove', 'movePeer']);
 
+const hungUp = () => new EtcdFault('unavailable', 'the connection dropped');
+
 /**
  * One call, from its sending to its end. The two ends are separate: its caller may stop waiting
  * (`isAnswered`) long before it can no longer take effect (`isOver`).
@@ -15,7 +17,7 @@ export class Call {
   isOver = false;
   /** How long it takes to reach the member. Longer than its timeout makes it land late. */
   delayMs = 1;
-  /** `request` or `reply`, if that is lost. */
+  /** `request`, `reply` or `connection`, if that is lost. */
   loses = null;
   /** Whether a member that holds it up still carries it out once its caller has gone. */
   outlivesCaller = true;
@@ -74,6 +76,7 @@ export class Network {
   send(call, answer) {
     call.answer = answer;
     if (call.loses || this.#timeline.now + call.delayMs >= call.deadline) this.#awaitDeadline(call);
+    if (call.loses === 'connection') this.#timeline.after(1, () => this.#answer(call, hungUp()));
     if (call.loses === 'request') call.isOver = true;
     else this.#timeline.after(call.delayMs, () => this.#arrive(call));
   }
@@ -92,7 +95,7 @@ export class Network {
     const { server } = call;
     if (call.isOver) return;
     if (server.state === 'dead') {
-      this.#end(call, new EtcdFault('unavailable', 'the connection dropped'));
+      this.#end(call, hungUp());
       return;
     }
     const isLoading = server.transfer?.isSilent && call.name !== 'probePeer';

@@ -8,6 +8,7 @@ import {
   startEtcd,
   stopEtcd,
 } from './node.js';
+import { OUTAGES } from './trouble.js';
 
 /** Longer than a live joiner's pauses between calls, so that it is never taken for silent. */
 const TTL_SECONDS = 8;
@@ -33,12 +34,11 @@ async function getPapers(world, node, options) {
   }
 }
 
-/** Says whether it votes instead. Its etcd is stopped only once the withdrawal is confirmed. */
+/** Its etcd is stopped only once the withdrawal is confirmed: it may be a voter already. */
 async function withdraw(world, node) {
   const { refusal } = await persist(world, () => askWithdrawal(world, node));
   if (refusal && refusal.code !== 'MEMBER_ALIVE') throw unexpected(node, refusal);
   if (!refusal) stopEtcd(world, node);
-  return refusal !== undefined;
 }
 
 function transfer({ random }) {
@@ -49,10 +49,9 @@ function transfer({ random }) {
 
 /** One admission. Gives `votes`, `removed`, or `gone` if the node must ask anew. */
 async function tryToVote(world, node, papers) {
-  const isSlow = !world.isCalm && world.random.chance(0.15);
-  await world.sleep(10, isSlow ? 12_000 : 100);
+  await (node.isLate && !world.isCalm ? world.sleep(6000, 16_000) : world.sleep(10, 100));
   if (!startEtcd(world, node, papers, transfer(world))) {
-    if (await withdraw(world, node)) throw new Violation('rule 2', `${node.name} votes unstarted`);
+    await withdraw(world, node);
     return 'gone';
   }
   await world.sleep(50, 700);
@@ -97,7 +96,7 @@ const MISHAPS = {
     const asked = isEarly && askPromotion(world, node);
     await world.sleep(0, isEarly ? 60 : 3000);
     world.say(`${node.name}'s etcd goes down`);
-    random.pick([() => cluster.kill(server), () => cluster.freeze(server)])();
+    const end = random.pick(Object.values(OUTAGES))(cluster, server);
     await asked;
     await world.sleep(0, 4000);
     await askPromotion(world, node);
@@ -106,7 +105,7 @@ const MISHAPS = {
       await world.sleep(1000);
     }
     if (cluster.member(server.memberId)?.isLearner) cluster.kill(server);
-    else await world.sleep(1000, 5000).then(() => (cluster.thaw(server), cluster.restart(server)));
+    else await world.sleep(1000, 5000).then(end);
   },
 
   async 'has its peer port closed'(world, node, papers) {
@@ -133,6 +132,9 @@ export async function abandonJoin(world) {
   }
   return undefined;
 }
+
+/** A joiner that is away for longer than its TTL, and then goes on as if nothing had happened. */
+export const joinLate = (world) => join(world, Object.assign(world.newNode(), { isLate: true }));
 
 /** One key in two requests at once, as from a caller that gave up on the first too soon. */
 export async function joinTwice(world) {

@@ -90,8 +90,18 @@ async function enrol(world, node) {
   const { name, address } = node;
   const run = ({ context }) =>
     recordFounder(context, { name, address, csr: csrOf(node) }, world.newToken());
-  const { answer } = await persist(world, () => world.fleet.ask({ kind: 'found', by: name, run }));
+  const { answer } = await persist(world, () => world.fleet.ask({ kind: 'found', by: name, node, run }));
   if (answer) keepPapers(node, answer);
+}
+
+/** A running voter is removed on purpose. Its host reboots, and replays its join. */
+export async function removeAndReplay(world) {
+  const node = takeSettledNode(world);
+  if (node && !node.grant) await enrol(world, node);
+  if (!node?.grant) return;
+  await persist(world, () => askRemoval(world, node.memberId, true));
+  await world.sleep(100, 3000);
+  await persist(world, () => askToJoin(world, node, world.newToken(), { ttlSeconds: 2 }));
 }
 
 /** A voter comes back on a new address, with its data. */

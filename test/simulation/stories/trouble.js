@@ -5,7 +5,8 @@ import { takeSettledNode } from './node.js';
 
 const TIMEOUT_MS = 2000;
 
-const OUTAGES = {
+/** Each begins an outage, and gives the function that ends it. */
+export const OUTAGES = {
   'is killed': (cluster, server) => {
     cluster.kill(server);
     return () => cluster.restart(server);
