@@ -1,4 +1,4 @@
-import { isIP } from 'node:net';
+import { isIP, isIPv4 } from 'node:net';
 import ipaddr from 'ipaddr.js';
 import { InvalidValue, quoted } from './input.ts';
 
@@ -7,10 +7,12 @@ const NOT_ONE_HOST = new Set(['unspecified', 'broadcast', 'multicast']);
 /** The one spelling of an IP, so that addresses compare as strings; null for anything else. */
 export function canonicalIp(text: string): string | null {
   // ipaddr.js alone would read 010.0.0.1 as 8.0.0.1, and a zone means nothing to another host.
-  if (isIP(text) === 0 || text.includes('%')) return null;
-  // It also takes any "::a.b.c.d" for an IPv4-mapped address; the URL parser spells it in hex first.
-  const plain = isIP(text) === 6 ? new URL(`https://[${text}]`).hostname.slice(1, -1) : text;
-  const address = ipaddr.process(plain);
+  const family = isIP(text);
+  if (family === 0 || text.includes('%')) return null;
+  // Node takes only one spelling of an IPv4 address.
+  if (family === 4) return text;
+  // ipaddr.js takes any "::a.b.c.d" for an IPv4-mapped address; the URL parser spells it in hex first.
+  const address = ipaddr.process(new URL(`https://[${text}]`).hostname.slice(1, -1));
   return address instanceof ipaddr.IPv6 ? address.toRFC5952String() : address.toString();
 }
 
@@ -67,8 +69,13 @@ export interface HostAndPort {
   port: number;
 }
 
+/** What nearly every member's URL looks like. Each look reads dozens, so these skip the URL parser. */
+const PLAIN_URL = /^https:\/\/([\d.]+):([1-9]\d{0,3})$/;
+
 /** Null for what is no http(s) URL, such as a member's unix socket. */
 export function hostAndPort(url: string): HostAndPort | null {
+  const plain = PLAIN_URL.exec(url);
+  if (plain?.[1] && isIPv4(plain[1])) return { host: plain[1], port: Number(plain[2]) };
   if (!URL.canParse(url)) return null;
   const { protocol, hostname, port } = new URL(url);
   if (protocol !== 'https:' && protocol !== 'http:') return null;
