@@ -18,11 +18,18 @@ export const admissionOf = (cluster: Cluster, memberId: string): Admission | und
 export const admissionOfKey = (cluster: Cluster, keyId: string): Admission | undefined =>
   cluster.ledger.admissions.find((admission) => admission.keyId === keyId);
 
-/** Whether `member` is what this add would have made. Nobody holds credentials to start it with. */
+/** A bare name proves nothing, since kubeadm would choose the same. A suffix comes from the key. */
+const runsAs = (member: Member, { memberName, nodeName }: AdmissionDraft): boolean =>
+  member.name === memberName && memberName !== nodeName;
+
+/**
+ * Whether `member` is what this add would have made. It may have started: its node can still hold
+ * the credentials of an earlier admission.
+ */
 export const cameOf = (cluster: Cluster, member: Member, intent: Intent | null): boolean =>
   intent?.kind === 'add' &&
   member.role === 'learner' &&
-  member.state === 'unstarted' &&
+  (member.state === 'unstarted' || runsAs(member, intent.draft)) &&
   hasPeerUrl(member, peerUrlOf(intent.draft)) &&
   !admissionOf(cluster, member.id);
 
