@@ -125,7 +125,7 @@ async function decideJoin(
   refuseIfAny(hasUseLeft(grant, token, key.id));
   const own = await ownStanding(cluster, joiner, key);
   if (own && own.admission.sans.join() !== draft.sans.join()) {
-    return { answer: await recordSans(cluster, own, draft.sans) };
+    return { answer: await recordSans(context, cluster, own, draft.sans) };
   }
   if (own) return { answer: await keepAlive(context, cluster, own) };
 

@@ -64,16 +64,18 @@ export async function refuseGone(
   });
 }
 
+const withMoreTime = ({ admission, member }: Standing, now: number): Admission | null =>
+  member.role === 'learner' ? extended(admission, member, now) : null;
+
 /** The owner has called. If the write is lost, its next call makes it again. */
 export async function keepAlive(
   { clock }: Context,
   cluster: Observation,
   standing: Standing,
 ): Promise<Standing> {
-  const { admission, member } = standing;
-  const renewed = member.role === 'learner' && extended(admission, member, clock.now());
+  const renewed = withMoreTime(standing, clock.now());
   if (!renewed || !cluster.hasQuorum) return standing;
-  const key = ADMISSIONS + admission.keyId;
+  const key = ADMISSIONS + renewed.keyId;
   const written = await orFault(
     cluster.session.commit({ expect: [cluster.guard(key)], writes: [put(key, renewed)] }),
   );
@@ -82,11 +84,12 @@ export async function keepAlive(
 
 /** A renewal repeats the SANs of the last certificates, so those of a repeated join go on record. */
 export async function recordSans(
+  { clock }: Context,
   cluster: Observation,
   standing: Standing,
   sans: string[],
 ): Promise<Standing> {
-  const admission = { ...standing.admission, sans };
+  const admission = { ...(withMoreTime(standing, clock.now()) ?? standing.admission), sans };
   // An alarm stops all writes, and must not also keep a node from its certificates.
   if (cluster.alarms.length === 0) {
     const key = ADMISSIONS + admission.keyId;

@@ -14,7 +14,8 @@ export function planRun(random, { stories: given, ...fixed } = {}) {
   const weighted = Object.entries(STORIES).flatMap(([name, { weight }]) =>
     Array(weight).fill(name),
   );
-  const stories = given ?? Array.from({ length: random.between(2, 5) }, () => random.pick(weighted));
+  const stories =
+    given ?? Array.from({ length: random.between(2, 5) }, () => random.pick(weighted));
   // Things that start in the same moment race; things that start seconds apart meet each other's debris.
   const spreadMs = random.pick([20, 2000, stormMs / 2, stormMs - 2000]);
   return {

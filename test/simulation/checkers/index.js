@@ -8,4 +8,14 @@ import { replies } from './replies.js';
 import { secrets } from './secrets.js';
 
 /** Each makes an observer of a world, which throws a Violation at the step that breaks its rule. */
-export const CHECKERS = [growth, oneAtATime, quorum, mandate, replies, keys, tokens, deadlines, secrets];
+export const CHECKERS = [
+  growth,
+  oneAtATime,
+  quorum,
+  mandate,
+  replies,
+  keys,
+  tokens,
+  deadlines,
+  secrets,
+];

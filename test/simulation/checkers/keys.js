@@ -30,7 +30,10 @@ export function keys(world) {
       const voterId = voterIds.get(node.keyId);
       const isBack = answer.member.id !== voterId && world.cluster.member(answer.member.id);
       if (voterId && isBack && !expelledIds.has(voterId)) {
-        throw new Violation('rule 7', `${by} was a voter, was removed, and got in with its old key`);
+        throw new Violation(
+          'rule 7',
+          `${by} was a voter, was removed, and got in with its old key`,
+        );
       }
     },
   };

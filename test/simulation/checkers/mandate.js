@@ -26,6 +26,8 @@ export function mandate(world) {
   const ttlsMs = new Map();
   /** By replica, when a write of its last failed. */
   const failedAt = new Map();
+  /** Members whose removal has been decided. */
+  const doomedIds = new Set();
 
   const mayRemove = (call, member, { kind, memberId, force, fields, node }) => {
     const isLearner = wasLearner(justBefore(world, call), member.id);
@@ -61,16 +63,17 @@ export function mandate(world) {
         const until = askedAt + ttlsMs.get(id) - 2 * plan.maxSkewMs;
         safeUntil.set(id, Math.max(until, safeUntil.get(id) ?? 0));
       };
-      if (kind === 'join' && answer?.isNew) {
-        ttlsMs.set(answer.member.id, fields.ttlSeconds * 1000);
-        spare(answer.member.id);
-      }
+      if (kind === 'join' && answer) ttlsMs.set(answer.member.id, fields.ttlSeconds * 1000);
       // An owner's call counts unless its write was lost, or a removal had been decided already.
       const isHeard = kind === 'promote' && refusal?.code === 'LEARNER_NOT_READY';
+      const id = isHeard ? node.memberId : kind === 'join' && answer?.member.id;
       const isLost = failedAt.get(replica) >= askedAt || replica.disturbedAt >= askedAt;
-      if (isHeard && !isLost && ttlsMs.has(node.memberId) && !world.openIntent()) {
-        spare(node.memberId);
-      }
+      if (ttlsMs.has(id) && (answer?.isNew || !(isLost || doomedIds.has(id)))) spare(id);
+    },
+
+    landed() {
+      const intent = world.openIntent();
+      if (intent?.kind === 'remove') doomedIds.add(intent.member.id);
     },
 
     sent(call) {

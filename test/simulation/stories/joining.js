@@ -76,6 +76,13 @@ export async function join(world, node = world.newNode(), options = {}) {
 const MISHAPS = {
   async 'never starts etcd'() {},
 
+  async 'asks again and again, and never starts etcd'(world, node, { admission }) {
+    for (let round = 0; round < 3; round++) {
+      await world.sleep(admission.ttlMs / 2, admission.ttlMs);
+      await askToJoin(world, node, world.joinToken, { ttlSeconds: admission.ttlMs / 1000 });
+    }
+  },
+
   async 'withdraws while it catches up'(world, node, papers) {
     startEtcd(world, node, papers, transfer(world));
     await world.sleep(0, 500);

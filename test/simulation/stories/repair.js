@@ -90,7 +90,9 @@ async function enrol(world, node) {
   const { name, address } = node;
   const run = ({ context }) =>
     recordFounder(context, { name, address, csr: csrOf(node) }, world.newToken());
-  const { answer } = await persist(world, () => world.fleet.ask({ kind: 'found', by: name, node, run }));
+  const { answer } = await persist(world, () =>
+    world.fleet.ask({ kind: 'found', by: name, node, run }),
+  );
   if (answer) keepPapers(node, answer);
 }
 
