@@ -9,13 +9,14 @@ import { Member, Quorum } from '../src/contract/members.ts';
 import { PROBLEM_MEDIA_TYPE, PROBLEM_TYPES } from '../src/contract/problem-types.ts';
 import { Problem } from '../src/contract/problem.ts';
 import { ACCESS } from '../src/contract/refusal-sets.ts';
+import { Status } from '../src/contract/supervisor.ts';
 import { isRetryable, REFUSAL_CODES } from '../src/core/codes.ts';
 import { createServer } from '../src/http/app.ts';
 import { createLogger } from '../src/http/log.ts';
 import { EXAMPLES, PROBLEM_EXAMPLE } from './examples.js';
 
 const SHARED = JSON.parse(
-  JSON.stringify({ Admission, Credentials, Finding, Member, MemberRef, Problem, Quorum }),
+  JSON.stringify({ Admission, Credentials, Finding, Member, MemberRef, Problem, Quorum, Status }),
 );
 const reference = (name) => ({ $ref: `#/components/schemas/${name}` });
 

@@ -81,6 +81,21 @@ const expiry = {
 const live = { 200: { status: 'ok' } };
 const ready = { ...live, 503: { status: 'unavailable' } };
 
+const unavailable = (text) => ({
+  kind: 'Status',
+  apiVersion: 'v1',
+  metadata: {},
+  status: 'Failure',
+  message: `joingate: ${text}`,
+  reason: 'ServiceUnavailable',
+  code: 503,
+});
+const forwarded = (answer) => ({
+  program: 'k3s',
+  200: answer,
+  503: unavailable('No supervisor answers. Tried https://10.0.0.11:6443 (silent for 8s). …'),
+});
+
 export const EXAMPLES = {
   join: {
     body: { name: 'dune', address: '10.0.0.14', csr, etcdVersion: '3.5.30', ttlSeconds: 30 },
@@ -122,6 +137,17 @@ export const EXAMPLES = {
   revokeToken: { id: token.id },
   events: { 200: { events: [{ id: '42', ...expiry }], next: null } },
   reconcile: { 200: { actions: [expiry], findings: [] } },
+  dbInfo: {
+    200: {
+      members: [{ ID: 4127583920561837, name: ash.name, peerURLs: ash.peerUrls, clientURLs: ash.clientUrls }],
+    },
+    503: unavailable(
+      `ADDRESS_CONFLICT: 10.0.0.14 belongs to ${dune.name} (${dune.id}), which does not answer. If dune is gone for good, …`,
+    ),
+  },
+  supervisorConfig: forwarded('{"ClusterDomain":"cluster.local",…}'),
+  supervisorBootstrap: forwarded('{"ETCDServerCA":{…},…}'),
+  supervisorReadyz: forwarded('ok'),
   healthz: live,
   healthLive: live,
   readyz: ready,

@@ -8,6 +8,7 @@ import { memberRoutes } from './members.ts';
 import { metricsRoutes } from './metrics.ts';
 import { pageRoutes } from './page.ts';
 import { reconcileRoutes } from './reconcile.ts';
+import { supervisorRoutes } from './supervisor.ts';
 import { tokenRoutes } from './tokens.ts';
 
 /** In the order of the API's description. */
@@ -18,6 +19,7 @@ export const ROUTES: readonly Routes[] = [
   tokenRoutes,
   eventRoutes,
   reconcileRoutes,
+  supervisorRoutes,
   healthRoutes,
   metricsRoutes,
   descriptionRoutes,

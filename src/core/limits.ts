@@ -35,6 +35,16 @@ export const ETCD_SETTLING_MS = 5 * SECOND_MS;
 // Reads
 export const SHARED_READ_MS = 400;
 
+// Kubernetes, k3s and rke2
+export const KUBERNETES_TIMEOUT_MS = 5 * SECOND_MS;
+export const NODES_PER_PAGE = 500;
+/** No page of a Node list is asked for later than this. */
+export const MAX_NODE_LIST_MS = 30 * SECOND_MS;
+export const NODE_LIST_SHARE_MS_PER_NODE = 10;
+/** A stock server gives up after 10 s, and should hear why before that. */
+export const SUPERVISOR_TIMEOUT_MS = 8 * SECOND_MS;
+export const SUPERVISOR_HEAD_START_MS = 500;
+
 // Tokens
 export const DEFAULT_TOKEN_TTL_MS = DAY_MS;
 export const MAX_TOKEN_TTL_MS = 400 * DAY_MS;

@@ -22,6 +22,16 @@ export type App = FastifyInstance<
   TypeBoxTypeProvider
 >;
 
+/** The real k3s or rke2 servers. It gives an answer, or why each of them gave none. */
+export interface Forwarder {
+  get(
+    path: string,
+    headers: Record<string, string | undefined>,
+  ): Promise<
+    { status: number; contentType: string | undefined; body: Buffer } | { tried: string[] }
+  >;
+}
+
 /** What the routes work with. */
 export interface Gate {
   membership: Membership;
@@ -31,6 +41,8 @@ export interface Gate {
   drain: Drain;
   /** The API's CA, byte for byte as tokens pin it. */
   cacerts: string;
+  /** Null without --supervisor. */
+  supervisors: Forwarder | null;
 }
 
 /** Declares the routes of one resource. */

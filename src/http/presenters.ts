@@ -5,17 +5,17 @@ import type * as join from '../contract/join.ts';
 import type * as members from '../contract/members.ts';
 import type { MintedToken, TokenInfo } from '../contract/tokens.ts';
 import type { Minted } from '../access/tokens.ts';
-import { refOf, type Member } from '../core/cluster.ts';
+import { refOf } from '../core/cluster.ts';
 import { isoTime } from '../core/durations.ts';
 import type { EventRecord, TokenRecord } from '../core/records.ts';
 import { progressOf } from '../core/rules/promotion.ts';
 import type { Papers, Standing } from '../membership/papers.ts';
-import type { ClusterReport } from '../membership/report.ts';
+import type { ClusterReport, MemberReport } from '../membership/report.ts';
 
 const timeOrNull = (timeMs: number | null | undefined): string | null =>
   typeof timeMs === 'number' ? isoTime(timeMs) : null;
 
-export const presentMember = (member: Member): members.Member => ({
+export const presentMember = (member: MemberReport): members.Member => ({
   id: member.id,
   name: member.name,
   nodeName: member.nodeName,
@@ -29,6 +29,7 @@ export const presentMember = (member: Member): members.Member => ({
   lagEntries: member.lagEntries,
   latencyMs: member.latencyMs === null ? null : Math.round(member.latencyMs * 10) / 10,
   certificateExpiresAt: timeOrNull(member.certificateExpiresAt),
+  ...(member.node !== undefined && { node: member.node && { name: member.node.name } }),
 });
 
 export const presentCluster = (report: ClusterReport): members.MemberList => ({
@@ -38,7 +39,7 @@ export const presentCluster = (report: ClusterReport): members.MemberList => ({
   observedAt: isoTime(report.cluster.observedAt),
   admitting: report.admitting,
   quorum: report.quorum,
-  members: report.cluster.members
+  members: report.members
     .toSorted((a, b) => (a.name < b.name ? -1 : Number(a.name > b.name)))
     .map(presentMember),
   findings: report.findings,

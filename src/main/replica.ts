@@ -4,12 +4,14 @@ import { createEtcd } from '../adapters/etcd/index.ts';
 import type { GateFolder } from '../adapters/folder/load.ts';
 import { createIdentities } from '../adapters/pki/identity.ts';
 import { createIssuer } from '../adapters/pki/issuer.ts';
+import type { Supervisors } from '../adapters/supervisor/index.ts';
 import { randomHex, systemClock } from '../adapters/system.ts';
 import { registerTokenCodec, type JwtCodec } from '../adapters/tokens.ts';
 import { createServer, mountRoutes } from '../http/app.ts';
 import { Drain } from '../http/drain.ts';
 import type { App } from '../http/gate.ts';
 import { Metrics } from '../http/metrics.ts';
+import type { Kubernetes } from '../membership/ports.ts';
 import { createServices, type Services } from './services.ts';
 import type { Settings } from './settings.ts';
 import { keepCertificateFresh, keepReconciling } from './timers.ts';
@@ -20,6 +22,23 @@ export interface Replica extends Services {
   codec: JwtCodec;
 }
 
+/** Only a server is stopped by a wrong kubeconfig. `doctor --dir` goes on, and reports it. */
+async function kubernetesFor(
+  { kubeconfig }: Settings,
+  listens: boolean,
+): Promise<Kubernetes | null> {
+  if (kubeconfig === null) return null;
+  const { connectKubernetes, readAccess } = await import('../adapters/kubernetes/index.ts');
+  if (listens) readAccess(kubeconfig);
+  return connectKubernetes(() => readAccess(kubeconfig));
+}
+
+async function supervisorsFor({ supervisors }: Settings, ca: string): Promise<Supervisors | null> {
+  if (supervisors.length === 0) return null;
+  const { Supervisors } = await import('../adapters/supervisor/index.ts');
+  return new Supervisors(supervisors, ca);
+}
+
 /** Wires one replica. It reaches for etcd at its first request, and has timers only once it listens. */
 export async function assembleReplica(
   folder: GateFolder,
@@ -28,6 +47,8 @@ export async function assembleReplica(
   { listens }: { listens: boolean },
 ): Promise<Replica> {
   const { etcdClient, peerProbe, serving } = createIdentities(folder.authorities, settings);
+  const kubernetes = await kubernetesFor(settings, listens);
+  const supervisors = await supervisorsFor(settings, folder.cacerts);
   // Made now, so that the first probes do not pay for them and look slow.
   const [tls] = await Promise.all([
     listens && !settings.plainHttp ? serving() : null,
@@ -52,11 +73,16 @@ export async function assembleReplica(
     codec,
     clusterTokens: folder.clusterTokens,
     pin: settings.plainHttp ? null : folder.pin,
+    kubernetes,
   });
 
   const drain = new Drain();
   const metrics = new Metrics(services.membership, services.tokens, issuer.authorities);
-  await mountRoutes(app, { ...services, metrics, drain, cacerts: folder.cacerts }, ROUTES);
+  await mountRoutes(
+    app,
+    { ...services, metrics, drain, supervisors, cacerts: folder.cacerts },
+    ROUTES,
+  );
 
   let reconciling: Promise<void> | undefined;
   app.addHook('onListen', (done) => {
@@ -65,6 +91,8 @@ export async function assembleReplica(
     done();
   });
   app.addHook('onClose', async () => {
+    // First, so that a pass does not wait out a silent apiserver.
+    await Promise.all([kubernetes?.close(), supervisors?.close()]);
     await reconciling;
     etcd.close();
   });

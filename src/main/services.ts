@@ -11,8 +11,9 @@ import { Executor } from '../membership/change/executor.ts';
 import { Turns } from '../membership/change/turn.ts';
 import type { Context } from '../membership/context.ts';
 import { createMembership, type Membership } from '../membership/membership.ts';
+import { NodeDirectory } from '../membership/node-directory.ts';
 import { Observer } from '../membership/observe/observer.ts';
-import type { CertificateIssuer } from '../membership/ports.ts';
+import type { CertificateIssuer, Kubernetes } from '../membership/ports.ts';
 import { WaitingRoom } from '../membership/waiting-room.ts';
 import { Endpoints } from '../state/endpoints.ts';
 import { EventLog } from '../state/events.ts';
@@ -30,6 +31,7 @@ export interface Adapters {
   codec: TokenCodec;
   clusterTokens: ClusterTokens | null;
   pin: string | null;
+  kubernetes?: Kubernetes | null;
 }
 
 export interface Services {
@@ -63,6 +65,7 @@ export function createServices(policy: Policy, adapters: Adapters): Services {
     observer,
     changes: new Changes({ clock, observer, turns, executor, bookkeeper, probeTimeoutMs }),
     waitingRoom: new WaitingRoom(clock),
+    nodes: adapters.kubernetes ? new NodeDirectory(adapters.kubernetes, clock) : null,
   };
 
   async function openForWriting(caller: Grant): Promise<Session> {

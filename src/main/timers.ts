@@ -4,7 +4,7 @@ import type { FastifyBaseLogger } from 'fastify';
 import type { Server } from 'node:tls';
 import type { TlsIdentity } from '../adapters/pki/identity.ts';
 import { systemClock } from '../adapters/system.ts';
-import { Refusal } from '../core/findings.ts';
+import { Refusal, type Finding } from '../core/findings.ts';
 import { MINUTE_MS } from '../core/limits.ts';
 import type { Drain } from '../http/drain.ts';
 import type { App } from '../http/gate.ts';
@@ -17,19 +17,25 @@ export async function keepReconciling(
   drain: Drain,
   log: FastifyBaseLogger,
 ): Promise<void> {
-  let lastCode: string | null = null;
+  let lastState = '';
+  /** Trouble is said once, not at every pass. */
+  function note(findings: readonly Finding[]): void {
+    const [first] = findings;
+    const state = findings.map(({ code, member }) => `${code} ${member?.id ?? ''}`).join();
+    if (state === lastState) return;
+    lastState = state;
+    if (first) log.warn({ code: first.code, findings }, 'maintenance is held up');
+    else log.info('maintenance goes on');
+  }
+
   while (intervalMs > 0 && !drain.hasBegun) {
     try {
-      await membership.reconcile(null);
-      if (lastCode !== null) log.info('maintenance goes on');
-      lastCode = null;
+      const { findings } = await membership.reconcile(null);
+      // Another replica at work is no trouble.
+      note(findings.filter(({ code }) => code !== 'JOIN_IN_PROGRESS'));
     } catch (error) {
-      if (!(error instanceof Refusal)) log.error({ err: error }, 'maintenance failed');
-      // An outage is said once, not at every pass.
-      else if (error.code !== lastCode) {
-        lastCode = error.code;
-        log.warn({ code: error.code, findings: error.findings }, 'maintenance is held up');
-      }
+      if (error instanceof Refusal) note(error.findings);
+      else log.error({ err: error }, 'maintenance failed');
     }
     await systemClock.sleep(intervalMs, drain.signal);
   }

@@ -4,6 +4,7 @@ import type { EventLog } from '../state/events.ts';
 import type { Clock, Etcd, RandomHex } from '../state/ports.ts';
 import type { Store } from '../state/store.ts';
 import type { Changes } from './change/changes.ts';
+import type { NodeDirectory } from './node-directory.ts';
 import type { Observer } from './observe/observer.ts';
 import type { CertificateIssuer, PromotionSigner } from './ports.ts';
 import type { WaitingRoom } from './waiting-room.ts';
@@ -22,4 +23,6 @@ export interface Context {
   observer: Observer;
   changes: Changes;
   waitingRoom: WaitingRoom;
+  /** Null without --kubeconfig. */
+  nodes: NodeDirectory | null;
 }

@@ -1,18 +1,19 @@
 import type { Member } from '../core/cluster.ts';
-import type { Grant, PromotionGrant } from '../core/grants.ts';
+import type { AccessGrant, Grant, PromotionGrant } from '../core/grants.ts';
 import type { EventRecord } from '../core/records.ts';
 import { refusingFaults } from '../state/faults.ts';
 import { SharedRead } from '../state/shared-read.ts';
 import { admit, dryRun, type Admissible, type JoinCall } from './admit.ts';
 import type { Context } from './context.ts';
 import { pageOfEvents, type Page, type PageQuery } from './history.ts';
+import { letThrough } from './let-through.ts';
 import type { Papers, Standing } from './papers.ts';
 import { promote, type Promotion } from './promote.ts';
 import { reachesQuorum } from './readiness.ts';
 import { reconcile, type Pass } from './reconcile.ts';
 import { removeMember, type Removal, type RemovalCall } from './remove.ts';
 import { renew, type RenewFields } from './renew.ts';
-import { reportCluster, reportMember, type ClusterReport } from './report.ts';
+import { reportCluster, reportMember, type ClusterReport, type MemberReport } from './report.ts';
 import { asOwner, joinStatus } from './status.ts';
 import type { Patience } from './waiting-room.ts';
 import { withdraw } from './withdraw.ts';
@@ -21,6 +22,7 @@ import { withdraw } from './withdraw.ts';
 export interface Membership {
   admit(call: JoinCall): Promise<Papers & { isNew: boolean }>;
   dryRun(call: JoinCall): Promise<Admissible>;
+  letThrough(address: string, grant: AccessGrant): Promise<Member[]>;
   status(admissionId: string, grant: Grant): Promise<Standing>;
   asOwner(admissionId: string, grant: Grant): Promise<PromotionGrant>;
   promote(grant: PromotionGrant, patience: Patience): Promise<Promotion>;
@@ -29,7 +31,7 @@ export interface Membership {
   remove(call: RemovalCall): Promise<Removal>;
   reconcile(grant: Grant | null): Promise<Pass>;
   report(): Promise<ClusterReport>;
-  member(id: string): Promise<Member>;
+  member(id: string): Promise<MemberReport>;
   events(query: PageQuery): Promise<Page>;
   isReady(): Promise<boolean>;
   /** Hears of the events that this replica records. */
@@ -47,6 +49,7 @@ export function createMembership(context: Context): Membership {
   return {
     admit: (call) => admit(context, call),
     dryRun: (call) => refusingFaults(dryRun(context, call)),
+    letThrough: (address, grant) => letThrough(context, address, grant),
     status: (admissionId, grant) => refusingFaults(joinStatus(context, admissionId, grant)),
     asOwner: (admissionId, grant) => refusingFaults(asOwner(context, admissionId, grant)),
     promote: (grant, patience) => promote(context, grant, patience),

@@ -1,14 +1,15 @@
-import { Refusal, refuseIfAny, type Cause } from '../core/findings.ts';
+import { Refusal, refuseIfAny, type Cause, type Finding } from '../core/findings.ts';
 import type { Grant } from '../core/grants.ts';
 import type { EventRecord } from '../core/records.ts';
 import { changeBlockers, knowledgeBlockers } from '../core/rules/health.ts';
 import { dueChore } from '../core/rules/upkeep.ts';
 import type { Context } from './context.ts';
+import { tendNodes, type Caller } from './tend-nodes.ts';
 
 export interface Pass {
   actions: EventRecord[];
   /** What kept it from doing more. */
-  findings: readonly Cause[];
+  findings: readonly Finding[];
 }
 
 /**
@@ -17,10 +18,10 @@ export interface Pass {
  */
 export async function reconcile(context: Context, grant: Grant | null): Promise<Pass> {
   const actions: EventRecord[] = [];
+  const caller: Caller = { grant, onEvent: (event) => actions.push(event) };
   try {
     const findings = await context.changes.run<Cause[]>({
-      grant,
-      onEvent: (event) => actions.push(event),
+      ...caller,
       decide(cluster) {
         refuseIfAny(knowledgeBlockers(cluster));
         const blockers = changeBlockers(cluster);
@@ -28,7 +29,8 @@ export async function reconcile(context: Context, grant: Grant | null): Promise<
         return chore ? { intent: chore } : { answer: blockers };
       },
     });
-    return { actions, findings };
+    if (!context.nodes || findings.length > 0) return { actions, findings };
+    return { actions, findings: await tendNodes(context, context.nodes, caller) };
   } catch (error) {
     // Somebody else is at work, or the work is half done: that is a report and no failure.
     const isReport =

@@ -1,0 +1,103 @@
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import type { Static } from 'typebox';
+import { textAnswer } from '../src/contract/common.ts';
+import { DbInfo, ProgramParams, Status } from '../src/contract/supervisor.ts';
+import { canonicalIp } from '../src/core/addresses.ts';
+import { invalidField, Refusal } from '../src/core/findings.ts';
+import { accessGrantOf } from '../src/http/auth.ts';
+import type { Forwarder, Routes } from '../src/http/gate.ts';
+import { dbInfoText, sendRefusalAsStatus, sendStatus } from '../src/http/k3s-forms.ts';
+
+const FORWARDED = {
+  config: 'supervisorConfig',
+  'server-bootstrap': 'supervisorBootstrap',
+  readyz: 'supervisorReadyz',
+};
+
+/** A gate's certificate is as good as a supervisor's, and on rke2 its default port is the same. */
+const VIA = '1.1 joingate';
+
+function required(supervisors: Forwarder | null): Forwarder {
+  if (supervisors) return supervisors;
+  throw new Refusal({
+    code: 'NOT_FOUND',
+    message: 'This gate stands in front of no k3s or rke2 server.',
+    remedy: 'Start it with --supervisor, or give this server the URL of a real one.',
+  });
+}
+
+function sourceOf({ ip }: FastifyRequest): string {
+  const address = canonicalIp(ip);
+  if (address !== null) return address;
+  throw new Refusal(
+    invalidField('X-Forwarded-For', 'is no IP address', "Have the proxy send the caller's."),
+  );
+}
+
+/** The calls of a stock k3s or rke2 server whose `server:` is the gate. */
+export const supervisorRoutes: Routes = (app, { membership, supervisors }) => {
+  const errorHandler = (error: Error, request: FastifyRequest, reply: FastifyReply): void =>
+    void app.refuse(request, error).then((refusal) => sendRefusalAsStatus(reply, refusal));
+  const common = { errorHandler, exposeHeadRoute: false };
+  const refusals = (...codes: number[]): Record<number, typeof Status> =>
+    Object.fromEntries([400, 401, 403, 404, 500, 503, ...codes].map((code) => [code, Status]));
+
+  app.get(
+    '/db/info',
+    {
+      ...common,
+      config: { access: ['join'] },
+      schema: {
+        operationId: 'dbInfo',
+        summary: 'The members, for a stock k3s or rke2 server that may add itself now.',
+        description:
+          "Needs --supervisor. Takes the cluster's server token, also as Basic. The source IP " +
+          'stands for the address, and other addresses are held off for up to 20 s.',
+        response: { 200: DbInfo, ...refusals(429) },
+      },
+    },
+    async (request, reply) => {
+      required(supervisors);
+      const address = sourceOf(request);
+      const members = await membership.letThrough(address, accessGrantOf(request));
+      request.log.info({ address }, 'let a stock server through');
+      void reply.type('application/json');
+      return dbInfoText(members) as unknown as Static<typeof DbInfo>;
+    },
+  );
+
+  for (const [resource, operationId] of Object.entries(FORWARDED)) {
+    app.get(
+      `/v1-:program/${resource}`,
+      {
+        ...common,
+        // The supervisor judges the caller. Members that restart call these too, etcd or no etcd.
+        config: { access: 'anyone' },
+        schema: {
+          operationId,
+          summary: "Forwarded to a --supervisor that answers, with the caller's credentials.",
+          params: ProgramParams,
+          response: { 200: textAnswer('*/*', "The supervisor's answer."), ...refusals() },
+        },
+      },
+      async ({ params, headers: { authorization, via }, log }, reply) => {
+        if (via?.includes(VIA)) {
+          return sendStatus(reply, 503, "A gate's --supervisor leads to a gate, not to a server.");
+        }
+        const path = `/v1-${params.program}/${resource}`;
+        const answer = await required(supervisors).get(path, { authorization, via: VIA });
+        if ('tried' in answer) {
+          log.warn(answer, 'no supervisor answers');
+          const remedy = `Start ${params.program} on one, or mend the gate's --supervisor.`;
+          return sendStatus(
+            reply,
+            503,
+            `No supervisor answers. Tried ${answer.tried.join(', ')}. ${remedy}`,
+          );
+        }
+        const { status, contentType = 'application/octet-stream', body } = answer;
+        return (reply as FastifyReply).code(status).type(contentType).send(body);
+      },
+    );
+  }
+};

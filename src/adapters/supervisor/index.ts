@@ -1,0 +1,53 @@
+/** The real k3s or rke2 servers behind the gate. Only a gate with --supervisor loads this. */
+
+import { SUPERVISOR_HEAD_START_MS, SUPERVISOR_TIMEOUT_MS } from '../../core/limits.ts';
+import { HttpsServer, type Answer, type Call, type NoAnswer } from '../https-server.ts';
+import { systemClock } from '../system.ts';
+
+export class Supervisors {
+  /** The one that answered last comes first. */
+  #servers: HttpsServer[];
+
+  constructor(urls: readonly string[], ca: string) {
+    this.#servers = urls.map((url) => new HttpsServer(url, { ca }));
+  }
+
+  /**
+   * The first answer that is no server's own failure; else such a failure; else why each gave none.
+   * One that is silent is not waited out before the next is asked, as the caller gives up after 10 s.
+   */
+  async get(path: string, headers: Call['headers']): Promise<Answer | { tried: string[] }> {
+    const giveUpAt = Date.now() + SUPERVISOR_TIMEOUT_MS;
+    const tried: string[] = [];
+    const attempts: Promise<void>[] = [];
+    let failure: Answer | undefined;
+    let succeed: (answer: Answer) => void;
+    const success = new Promise<Answer>((resolve) => (succeed = resolve));
+
+    const ask = async (server: HttpsServer): Promise<void> => {
+      const answer = await server.call({ method: 'GET', path, headers }, giveUpAt - Date.now());
+      if (answer.status >= 500) {
+        failure ??= answer;
+        return;
+      }
+      this.#servers = [server, ...this.#servers.filter((other) => other !== server)];
+      succeed(answer);
+    };
+    for (const server of this.#servers) {
+      const attempt = ask(server).catch((error: unknown) => {
+        tried.push((error as NoAnswer).message);
+      });
+      attempts.push(attempt);
+      const early = await systemClock.within(
+        SUPERVISOR_HEAD_START_MS,
+        Promise.race([success, attempt]),
+      );
+      if (early) return early;
+    }
+    return Promise.race([success, Promise.all(attempts).then(() => failure ?? { tried })]);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#servers.map((server) => server.close()));
+  }
+}

@@ -1,0 +1,50 @@
+/** What each Node's `EtcdIsVoter` should say. */
+
+import { isHealthy, type Member } from '../cluster.ts';
+import { isRancher, type ClusterKind } from '../names.ts';
+import type { KubeNode, NodeMatch, VoterCondition } from '../nodes.ts';
+
+/** Tells the gate's conditions from those that k3s and rke2 write. */
+const SIGNATURE = ' (joingate)';
+
+const signed = (status: 'True' | 'False', reason: string, message: string): VoterCondition => ({
+  status,
+  reason,
+  message: message + SIGNATURE,
+});
+
+const NOT_A_MEMBER = signed('False', 'NotAMember', 'No etcd member belongs to this Node');
+
+function conditionOf(member: Member): VoterCondition {
+  if (member.role === 'learner') {
+    return signed('False', 'MemberIsLearner', 'Its etcd member does not vote yet');
+  }
+  return isHealthy(member)
+    ? signed('True', 'MemberNotLearner', 'Its etcd member votes')
+    : signed('False', 'Unhealthy', 'Its etcd member fails its probe');
+}
+
+export interface ConditionUpdate {
+  node: KubeNode;
+  condition: VoterCondition;
+}
+
+/** Only what is wrong. There is no heartbeat: it would be a write to the etcd of an idle gate. */
+export function conditionUpdates(
+  matches: readonly NodeMatch[],
+  nodes: readonly KubeNode[],
+  kind: ClusterKind,
+): ConditionUpdate[] {
+  return nodes.flatMap((node) => {
+    const { condition: present } = node;
+    // Two writers who disagree would take turns for ever.
+    if (isRancher(kind) && present && !present.message.endsWith(SIGNATURE)) return [];
+    const member = matches.find((match) => match.node === node)?.member;
+    if (!member && (!present || matches.some(({ contested }) => contested.includes(node)))) {
+      return [];
+    }
+    const condition = member ? conditionOf(member) : NOT_A_MEMBER;
+    const isTrue = present?.status === condition.status && present.reason === condition.reason;
+    return isTrue ? [] : { node, condition };
+  });
+}
