@@ -144,6 +144,11 @@ export class Site {
     return cli(args, { env: this.operatorEnv });
   }
 
+  async dismiss(node) {
+    await succeeded(this.operate('members', 'remove', node.id, '--force'));
+    await node.end();
+  }
+
   /** Asks again until the command's output shows something, as reads may be 500 ms old. */
   eventually(args, pattern) {
     return until(

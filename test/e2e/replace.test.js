@@ -1,0 +1,63 @@
+import t from 'tap';
+import { succeeded } from '../support/processes.js';
+import { startWriter } from '../support/writer.js';
+import { json, roster, says, Site } from './site.js';
+
+const site = await Site.grow(t, ['ash', 'birch', 'cedar'], { serve: ['--replace-after', '6s'] });
+const [ash, birch, cedar] = site.nodes;
+const writer = startWriter(birch.client);
+t.teardown(() => writer.stop());
+const newCedar = site.node('cedar', cedar.address);
+const dune = site.node('dune', cedar.address);
+
+t.test('A3: a reinstalled node is refused by name, and --replace joins it', async (t) => {
+  await cedar.etcd.kill();
+  const refused = await site.join(newCedar);
+  t.match(refused, { code: 3, stderr: new RegExp(`^Refused: .*${cedar.id}.*ALREADY_MEMBER`, 'm') });
+  const weak = await site.join(newCedar, ['--replace', '--token', await site.mint()]);
+  t.match(weak, { code: 3, stderr: 'does not allow replacing' });
+
+  t.match(await json(site.join(newCedar, ['--replace', '--json'])), {
+    replaced: [{ id: cedar.id }],
+  });
+  t.same(await roster(birch), ['ash', 'birch', 'cedar']);
+});
+
+t.test('A5: a new name on a dead IP hears of the conflict first', async (t) => {
+  await newCedar.etcd.kill();
+  const { code, stdout, stderr } = await site.join(dune, ['--json']);
+  t.equal(code, 3);
+  t.match(JSON.parse(stdout).findings, [
+    { code: 'ADDRESS_CONFLICT' },
+    { code: 'MEMBER_UNHEALTHY' },
+  ]);
+  t.match(stderr, `or run:\n    joingate members remove ${newCedar.id}\n`);
+
+  await succeeded(site.join(dune, ['--replace']));
+  t.same(await roster(birch), ['ash', 'birch', 'dune']);
+  t.same(writer.failed, []);
+});
+
+t.test(
+  'A4: --replace spares a silent member that comes back, and not one that stays away',
+  async (t) => {
+    const newAsh = site.node('ash');
+    await ash.etcd.freeze();
+    t.match(await site.join(newAsh), { code: 3, stderr: 'NAME_CONFLICT' });
+
+    const hasty = site.launchJoin(newAsh, ['--replace']);
+    await says(hasty, /REPLACE_PENDING/);
+    ash.etcd.thaw();
+    t.match(await hasty.done, { code: 3, stderr: 'MEMBER_ALIVE' });
+
+    await ash.etcd.freeze();
+    t.match(await site.join(newAsh, ['--replace']), {
+      code: 0,
+      stderr: `(${ash.id}), which was dead`,
+    });
+    t.same(await roster(newAsh), ['ash', 'birch', 'dune']);
+    await site.eventually(['members'], /Fault tolerance: 1/);
+    await writer.progress(5);
+    t.same((await writer.verify(newAsh.client)).lost, []);
+  },
+);
