@@ -7,7 +7,7 @@ export class Deadline {
   readonly #timer: NodeJS.Timeout;
   readonly #parent: AbortSignal | undefined;
   readonly #follow = (): void => this.abort(this.#parent?.reason);
-  readonly signal = this.#controller.signal;
+  readonly signal: AbortSignal = this.#controller.signal;
 
   constructor(durationMs: number, reason: () => Error, parent?: AbortSignal) {
     this.#timer = setTimeout(() => this.abort(reason()), Math.min(durationMs, MAX_TIMER_MS));
