@@ -12,10 +12,15 @@ const START =
 
 /** It checks that each ID is still the demo's, as it may be run days later. */
 const STOP = `dir=$(cd "$(dirname "$0")" && pwd -P) || exit
-for pid in $(cat "$dir"/*.pid "$dir"/*/*.pid 2>/dev/null); do
-  case $(readlink "/proc/$pid/cwd") in "$dir" | "$dir"/*) kill -KILL "$pid" ;; *) continue ;; esac
-  while [ -e "/proc/$pid/cwd" ]; do sleep 0.1; done
-done
+end() {
+  for pid in $(cat "$@" 2>/dev/null); do
+    [ "$(readlink "/proc/$pid/cwd")" = "$dir" ] && kill -KILL "$pid" || continue
+    while [ -e "/proc/$pid/cwd" ]; do sleep 0.1; done
+  done
+}
+# Commands first, as a join may be about to start an etcd.
+end "$dir"/*.pid
+end "$dir"/*/*.pid
 rm -rf "$dir"
 `;
 
@@ -33,7 +38,7 @@ export function openStage({ etcd, version }) {
   set('JOINGATE_ETCD_VERSION', version);
   set('JOINGATE_START', START);
 
-  // The pipe closes however the demo ends, so Ctrl-C and a crash clean up too.
+  // The pipe closes however the demo ends, so a crash cleans up too.
   const cleaner = spawn('/bin/sh', ['-c', 'read -r _ || exec /bin/sh "$0"', stop], {
     detached: true,
     stdio: ['pipe', 'ignore', 'inherit'],
@@ -44,8 +49,20 @@ export function openStage({ etcd, version }) {
   const env = Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !name.startsWith('JOINGATE_')),
   );
-  const shell = (command, options) =>
-    spawn('/bin/sh', ['-c', `. ./profile; umask 077; ${command}`], { cwd: dir, env, ...options });
+  function shell(command, pidFile, options) {
+    const direct = command.replace(/^joingate/, () => `exec ${joingate}`);
+    const script = `echo $$ >${pidFile} && . ./profile && umask 077 && ${direct}`;
+    // Ctrl-C is for the demo alone: a join that heard it would withdraw during the clean-up.
+    return spawn('/bin/sh', ['-c', script], { cwd: dir, env, detached: true, ...options });
+  }
+
+  async function close() {
+    cleaner.stdin.end();
+    await cleanerEnded;
+  }
+  for (const signal of ['SIGINT', 'SIGTERM']) {
+    process.once(signal, () => close().then(() => process.kill(process.pid, signal)));
+  }
 
   console.log(`Working in ${dir}, with etcd ${version}`);
   return {
@@ -58,7 +75,9 @@ export function openStage({ etcd, version }) {
 
     async run(command, expectedCode = 0) {
       console.log(bold(`$ ${command}`));
-      const [code] = await once(shell(command, { stdio: ['ignore', 1, 1] }), 'exit');
+      const [code] = await once(shell(command, 'command.pid', { stdio: ['ignore', 1, 1] }), 'exit');
+      // Interrupted, so the signal's handler has the last word.
+      if (cleaner.stdin.writableEnded) return new Promise(() => {});
       if (code === expectedCode) return;
       const log = join(dir, 'gate.log');
       const tail = existsSync(log)
@@ -69,10 +88,7 @@ export function openStage({ etcd, version }) {
 
     serve(command) {
       console.log(bold(`$ ${command} > gate.log &`));
-      const direct = command.replace('joingate', () => joingate);
-      const gate = shell(`exec ${direct} >gate.log 2>&1`, { detached: true, stdio: 'ignore' });
-      writeFileSync(join(dir, 'gate.pid'), `${gate.pid}\n`);
-      gate.unref();
+      shell(`${command} >gate.log 2>&1`, 'gate.pid', { stdio: 'ignore' }).unref();
     },
 
     async keep(commands) {
@@ -83,9 +99,6 @@ export function openStage({ etcd, version }) {
       console.log(`\nTo stop it and remove its files:\n  sh ${quote(stop)}`);
     },
 
-    async close() {
-      cleaner.stdin.end();
-      await cleanerEnded;
-    },
+    close,
   };
 }
