@@ -16,7 +16,6 @@ const { values: flags } = parseArgs({ options: { 'no-types': { type: 'boolean' }
 const COMMONJS_GLOBALS = `import { createRequire as __createRequire } from 'node:module';
 const require = __createRequire(import.meta.url), __dirname = import.meta.dirname;`;
 
-
 const common = {
   absWorkingDir: ROOT,
   outdir: DIST,
