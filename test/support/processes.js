@@ -62,6 +62,10 @@ export class Daemon {
     await until(() => stateOf(this.#entry) === 'T', { everyMs: 2 });
   }
 
+  signal(name) {
+    signal(this.#entry, name);
+  }
+
   thaw() {
     signal(this.#entry, 'SIGCONT');
   }

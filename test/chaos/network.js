@@ -1,0 +1,122 @@
+// Hosts for a chaos run. A host has an `address`, and `wrap` makes a command run on it.
+import { spawnSync } from 'node:child_process';
+import { readlinkSync } from 'node:fs';
+import { networkInterfaces } from 'node:os';
+import { claimLoopbackBlock } from '../../scripts/lib/loopback.js';
+import { findProgram } from '../../scripts/lib/programs.js';
+import { run, startDaemon, succeeded } from '../support/processes.js';
+import { until } from '../support/until.js';
+
+const IP = findProgram('ip');
+const ipBatch = (program, args, lines) =>
+  succeeded(run(program, [...args, '-batch', '-'], { input: `${lines.join('\n')}\n` }));
+
+/** Whether this user may make network namespaces, with bridges and links in them. */
+export function canPartition() {
+  if (!IP || !findProgram('nsenter')) return false;
+  const input = 'link add name trial type bridge\nlink add name one type veth peer name two\n';
+  return spawnSync(...sealed(IP, ['-batch', '-']), { input }).status === 0;
+}
+
+/** A command in a new namespace with no way out, which ends when its parent does. */
+export const sealed = (program, args) => [
+  'setpriv',
+  ['--pdeathsig', 'KILL', 'unshare', '--net', program, ...args],
+];
+
+/** A new namespace has not even its loopback up, so nobody else's network can be mistaken for it. */
+export const isSealed = () => Object.keys(networkInterfaces()).length === 0;
+
+export async function loopbackNetwork() {
+  const block = await claimLoopbackBlock();
+  return {
+    canPartition: false,
+    addHost: async () => ({ address: block.next(), wrap: (...command) => command }),
+    close: async () => {},
+  };
+}
+
+class Host {
+  #holder;
+  #port;
+
+  constructor(address, holder, port) {
+    this.address = address;
+    this.#holder = holder;
+    this.#port = port;
+  }
+
+  wrap(program, args) {
+    return ['nsenter', ['--net', '--target', String(this.#holder.pid), program, ...args]];
+  }
+
+  ip(...lines) {
+    return ipBatch(...this.wrap(IP, []), lines);
+  }
+
+  /** Every packet to or from it is lost. Gives the way to mend that. */
+  async isolate() {
+    const { name, bridge } = this.#port;
+    await ipBatch(IP, [], [`link set ${name} nomaster`]);
+    return () => ipBatch(IP, [], [`link set ${name} master ${bridge}`]);
+  }
+
+  /** It loses one other host, and keeps the rest. */
+  async lose({ address }) {
+    await this.ip(`route add blackhole ${address}`);
+    return () => this.ip(`route del blackhole ${address}`);
+  }
+}
+
+let bridges = 0;
+
+/** A bridge with a namespace for each host. Only for a process that `isSealed` when it started. */
+export async function bridgedNetwork() {
+  const serial = bridges++;
+  const bridge = `bridge${serial}`;
+  // From 198.18.0.0/15, which is set aside for test networks.
+  const prefix = `198.18.${serial % 256}`;
+  const holders = [];
+  await ipBatch(
+    IP,
+    [],
+    [
+      `link add name ${bridge} type bridge`,
+      `address add ${prefix}.254/24 dev ${bridge}`,
+      `link set ${bridge} up`,
+    ],
+  );
+
+  return {
+    canPartition: true,
+
+    async addHost() {
+      // A namespace with no name lasts as long as its processes, so a crash leaves none behind.
+      const holder = startDaemon(...sealed('sleep', ['infinity']));
+      const number = holders.push(holder);
+      const namespaceOf = (pid) => readlinkSync(`/proc/${pid}/ns/net`);
+      await until(() => namespaceOf(holder.pid) !== namespaceOf('self'), { everyMs: 5 });
+      const name = `port${serial}-${number}`;
+      await ipBatch(
+        IP,
+        [],
+        [
+          `link add name ${name} type veth peer name eth0 netns ${holder.pid}`,
+          `link set ${name} master ${bridge} up`,
+        ],
+      );
+      const host = new Host(`${prefix}.${number}`, holder, { name, bridge });
+      await host.ip(
+        'link set lo up',
+        `address add ${host.address}/24 dev eth0`,
+        'link set eth0 up',
+      );
+      return host;
+    },
+
+    async close() {
+      await Promise.all(holders.map((holder) => holder.kill()));
+      await ipBatch(IP, [], [`link delete ${bridge}`]);
+    },
+  };
+}
