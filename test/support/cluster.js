@@ -8,10 +8,14 @@ import { tempDir } from './sandbox.js';
 import { planMember, startStaticCluster } from './static-cluster.js';
 import { until } from './until.js';
 
-/** A new gate's folder, and its etcd CAs as `startStaticCluster` takes them. */
-export async function newGateFolder(settings) {
+/**
+ * A new gate's folder, and its etcd CAs as `startStaticCluster` takes them. `adopted` is another
+ * tool's folder, as `{dir, serverCa, peerCa}`.
+ */
+export async function newGateFolder(settings, adopted) {
   const dir = join(tempDir('gate'), 'gate');
-  await createFolder(dir, { settings });
+  await createFolder(dir, { settings, adopt: adopted?.dir });
+  if (adopted) return { dir, serverCa: adopted.serverCa, peerCa: adopted.peerCa };
   const pair = (stem) => ({
     certFile: join(dir, `${stem}.crt`),
     keyFile: join(dir, `${stem}.key`),
@@ -40,7 +44,8 @@ const planned = (given, index) =>
  */
 export async function startCluster(t, voters = ['ash', 'birch', 'cedar'], options = {}) {
   const plans = voters.map(planned);
-  const folder = await newGateFolder({ endpoints: plans.map(({ clientUrl }) => clientUrl) });
+  const endpoints = plans.map(({ clientUrl }) => clientUrl);
+  const folder = await newGateFolder({ endpoints }, options.adopted);
   const config = { 'pre-vote': true, ...options.config };
   const etcd = await startStaticCluster(plans, { ...folder, config });
   const [gates, nodes] = [[], []];
