@@ -3,7 +3,7 @@ import { setMaxListeners } from 'node:events';
 /** Whether this replica is on its way out. It still answers, but holds no request and is not ready. */
 export class Drain {
   readonly #controller = new AbortController();
-  readonly signal = this.#controller.signal;
+  readonly signal: AbortSignal = this.#controller.signal;
 
   constructor() {
     // Every waiting request listens.
