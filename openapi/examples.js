@@ -28,7 +28,7 @@ const learner = { ...dune, ...unknown, role: 'learner', state: 'unstarted', clie
 const alone = { available: true, voters: 1, healthy: 1, needed: 1, faultTolerance: 0 };
 const fragile = {
   code: 'NO_FAULT_TOLERANCE',
-  message: 'With 1 of 1 voters healthy, one more failure stops the cluster.',
+  message: 'With 1 of 1 voter healthy, one more failure stops the cluster.',
   remedy: 'Bring the cluster to at least three healthy voters.',
 };
 

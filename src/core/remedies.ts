@@ -1,6 +1,6 @@
 /** What to do about a member, in the tools of the cluster's kind. */
 
-import type { Member } from './cluster.ts';
+import type { Cluster, Member } from './cluster.ts';
 import { printable, shellWord } from './input.ts';
 import { isRancher, type ClusterKind } from './names.ts';
 
@@ -21,13 +21,15 @@ export function removalSteps(member: Member, kind: ClusterKind): string {
   return `delete its Node (${deleteNode}) and then, if the member remains, ${remove}`;
 }
 
-export function restartOrRemove(member: Member, kind: ClusterKind): string {
+export const NO_REMOVAL = 'Without a quorum, no member can be removed.';
+
+export function restartOrRemove(member: Member, { kind, hasQuorum }: Cluster): string {
   const service = isRancher(kind) ? kind : 'etcd';
   const mend =
     member.trouble?.kind === 'tls'
       ? `Renew the certificates on ${hostOf(member)}.`
       : `Start ${service} on ${hostOf(member)}, or mend its network.`;
-  return `${mend} If it is gone for good, ${removalSteps(member, kind)}`;
+  return `${mend} ${hasQuorum ? `If it is gone for good, ${removalSteps(member, kind)}` : NO_REMOVAL}`;
 }
 
 /** For a member whose name or address a joiner wants. */

@@ -1,4 +1,4 @@
-/** What the command and the page say in the same way. */
+/** What the gate, the command and the page say in the same way. */
 
 export const counted = (count: number, noun: string): string =>
   `${count} ${noun}${count === 1 ? '' : 's'}`;
@@ -8,3 +8,6 @@ export function splitRemedy(remedy: string): { advice: string; command: string |
   const [, advice = remedy, command = null] = /^(.*\b[Rr]un:) (.+)$/s.exec(remedy) ?? [];
   return { advice, command };
 }
+
+export const formatBytes = (bytes: number): string =>
+  bytes < 1024 ** 2 ? `${Math.round(bytes / 1024)} KiB` : `${(bytes / 1024 ** 2).toFixed(1)} MiB`;

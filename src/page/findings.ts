@@ -2,8 +2,10 @@ import type { Finding } from '../contract/common.ts';
 import type { Recovery } from '../contract/members.ts';
 import { isWarning } from '../core/codes.ts';
 import { splitRemedy } from '../core/wording.ts';
-import { html } from './dom.ts';
-import { icon } from './symbols.ts';
+import { byId, html, show } from './dom.ts';
+import { icon, type Shape, type Tone } from './symbols.ts';
+
+const NOTICE_MS = 2000;
 
 function commandToCopy(command: string): HTMLElement {
   const code = html('code', {}, command);
@@ -11,7 +13,8 @@ function commandToCopy(command: string): HTMLElement {
   const copy = async (): Promise<void> => {
     try {
       await navigator.clipboard.writeText(code.textContent);
-      button.textContent = 'Copied';
+      show('copied', [html('span', {}, 'Copied: ', html('code', {}, command))]);
+      byId('copied').animate({ opacity: [1, 1, 1, 0] }, NOTICE_MS);
     } catch {
       // Browsers keep the clipboard from pages that came over plain HTTP.
       getSelection()?.selectAllChildren(code);
@@ -21,13 +24,18 @@ function commandToCopy(command: string): HTMLElement {
   return html('div', { class: 'command' }, code, button);
 }
 
+function severityOf(code: Finding['code']): [Tone, Shape, string] {
+  if (code === 'JOIN_IN_PROGRESS') return ['busy', 'dots', 'Under way'];
+  return isWarning(code) ? ['busy', 'alert', 'Warning'] : ['bad', 'cross', 'Problem'];
+}
+
 export function findingCard({ code, message, remedy }: Finding): HTMLElement {
   const { advice, command } = splitRemedy(remedy);
-  const [tone, kind] = isWarning(code) ? ['busy', 'Warning'] : ['bad', 'Problem'];
+  const [tone, shape, kind] = severityOf(code);
   return html(
     'article',
     { class: `finding ${tone}` },
-    html('h3', {}, icon(isWarning(code) ? 'alert' : 'cross'), kind, html('code', {}, code)),
+    html('h3', {}, icon(shape), kind, html('code', {}, code)),
     html('p', {}, message),
     html('p', { class: 'quiet' }, advice),
     command !== null && commandToCopy(command),

@@ -1,4 +1,5 @@
 import type { Member } from '../contract/members.ts';
+import { formatBytes } from '../core/wording.ts';
 import { html } from './dom.ts';
 import { icon, LOOKS } from './symbols.ts';
 
@@ -11,7 +12,7 @@ const COLUMNS: [title: string, cell: (member: Member) => string][] = [
   ['Version', ({ version }) => known(version, String)],
   ['Lag', ({ lagEntries }) => known(lagEntries, String)],
   ['Probe', ({ latencyMs }) => known(latencyMs, (ms) => `${Math.round(ms)} ms`)],
-  ['Database', ({ dbSizeBytes }) => known(dbSizeBytes, (n) => `${(n / 1024 ** 2).toFixed(1)} MiB`)],
+  ['Database', ({ dbSizeBytes }) => known(dbSizeBytes, formatBytes)],
   ['Certificate ends', ({ certificateExpiresAt: at }) => known(at, (time) => time.slice(0, 10))],
 ];
 const NODE_COLUMN: (typeof COLUMNS)[number] = ['Node', ({ node }) => node?.name ?? 'none'];

@@ -7,7 +7,7 @@ import { glyph, LOOKS, shortName } from './symbols.ts';
 const RING_RADIUS = 112;
 const MEMBER_RADIUS = 24;
 const MAX_LABEL_LENGTH = 14;
-const CROWN = 'M-9 5l-2-11l6.5 4.5l4.5-7.5l4.5 7.5l6.5-4.5l-2 11z';
+const CROWN = 'M-11 8l-3-15l8 6l6-10l6 10l8-6l-3 15z';
 
 const clipped = (text: string): string =>
   text.length > MAX_LABEL_LENGTH ? `${text.slice(0, MAX_LABEL_LENGTH - 1)}…` : text;
@@ -28,9 +28,7 @@ function drawMember(member: Member, index: number, all: readonly Member[]): SVGE
     'g',
     { class: `member ${member.role} ${tone}`, transform: `translate(${x} ${y})` },
     svg('circle', { r: MEMBER_RADIUS }),
-    glyph(shape),
-    member.isLeader &&
-      svg('path', { class: 'crown', d: CROWN, transform: 'translate(21 -21) rotate(45)' }),
+    member.isLeader && tone === 'good' ? svg('path', { class: 'crown', d: CROWN }) : glyph(shape),
     svg('text', { class: 'name', y: nameY }, clipped(shortName(member))),
     svg('text', { class: 'caption', y: nameY + 15 }, caption(member)),
   );

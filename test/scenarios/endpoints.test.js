@@ -50,7 +50,10 @@ t.test('C3: without quorum, reads still say what is wrong', async (t) => {
     leaderId: null,
     admitting: false,
     quorum: { available: false, voters: 2, needed: 2 },
-    findings: [{ code: 'NO_QUORUM', remedy: 'birch' }, { member: { id: birch.id } }],
+    findings: [
+      { code: 'NO_QUORUM', remedy: 'birch' },
+      { member: { id: birch.id }, remedy: /no member can be removed\.$/ },
+    ],
     recovery: { survivor: { id: ash.id } },
   });
   t.match((await gate.call('GET', `/v1/members/${birch.id}`)).body, { state: 'unreachable' });

@@ -17,7 +17,7 @@ import type { Cause } from '../findings.ts';
 import { printable } from '../input.ts';
 import { admissionOf, isOwnLearner } from '../ownership.ts';
 import { majorityOf } from '../quorum.ts';
-import { hostOf, removeCommand, restartOrRemove } from '../remedies.ts';
+import { hostOf, NO_REMOVAL, removeCommand, restartOrRemove } from '../remedies.ts';
 
 type Rule = (cluster: Cluster) => Cause[];
 
@@ -87,6 +87,14 @@ export const knowledgeBlockers: Rule = (cluster) => [
   ...isOneCluster(cluster),
 ];
 
+function startOrRemove(cluster: Cluster, member: Member): string {
+  const start = `Start etcd on ${hostOf(member)}.`;
+  if (!cluster.hasQuorum) return `${start} ${NO_REMOVAL}`;
+  return isOwnLearner(cluster, member)
+    ? `Wait for it to start or expire. To end its join now, run: ${removeCommand(member)}`
+    : `${start} If it is not coming, run: ${removeCommand(member)}`;
+}
+
 function unstarted(cluster: Cluster, member: Member): Cause {
   const at = member.peerUrls.map(printable).join(', ');
   const deadline = admissionOf(cluster, member.id)?.expiresAt;
@@ -96,9 +104,7 @@ function unstarted(cluster: Cluster, member: Member): Cause {
     code: 'MEMBER_UNSTARTED',
     member: refOf(member),
     message: `${sentence(label(member))} was added as a ${member.role} at ${at} and has never started.${until}`,
-    remedy: isOwnLearner(cluster, member)
-      ? `Wait for it to start or expire. To end its join now, run: ${removeCommand(member)}`
-      : `Start etcd on ${hostOf(member)}. If it is not coming, run: ${removeCommand(member)}`,
+    remedy: startOrRemove(cluster, member),
   };
 }
 
@@ -118,7 +124,7 @@ export const votersAreHealthy: Rule = (cluster) =>
       code: 'MEMBER_UNHEALTHY',
       member: refOf(voter),
       message: `${label(voter)} ${describeTrouble(voter.trouble)}.`,
-      remedy: restartOrRemove(voter, cluster.kind),
+      remedy: restartOrRemove(voter, cluster),
     };
   });
 
@@ -133,7 +139,9 @@ function joining(cluster: Cluster, learner: Member): Cause {
     code: 'JOIN_IN_PROGRESS',
     member: refOf(learner),
     message: `${label(learner)} is still a learner, and ${state}. ${origin}`,
-    remedy: `Wait for it to become a voter. To end its join now, run: ${removeCommand(learner)}`,
+    remedy: cluster.hasQuorum
+      ? `Wait for it to become a voter. To end its join now, run: ${removeCommand(learner)}`
+      : 'It can go on once the cluster has its quorum back.',
   };
 }
 

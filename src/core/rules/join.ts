@@ -10,6 +10,7 @@ import { clientUrlOf, peerUrlOf } from '../ownership.ts';
 import type { Policy } from '../policy.ts';
 import type { Admission, Hold } from '../records.ts';
 import { compareMinors, formatMinor, minorsOf } from '../versions.ts';
+import { formatBytes } from '../wording.ts';
 import { placeIsFree, sansAreFree } from './claims.ts';
 import { joinBlockers } from './health.ts';
 
@@ -53,8 +54,6 @@ const thereIsRoom: Rule = (cluster, _candidate, { maxVoters }) => {
   ];
 };
 
-const mebibytes = (bytes: number): string => `${(bytes / 1024 ** 2).toFixed(1)} MiB`;
-
 /** One member over its quota raises NOSPACE, and that stops writes on all of them. */
 const databaseFits: Rule = (cluster, _candidate, { tuning }) => {
   const quota = quotaBytes(tuning);
@@ -65,7 +64,7 @@ const databaseFits: Rule = (cluster, _candidate, { tuning }) => {
     {
       code: 'DATABASE_TOO_LARGE',
       member: refOf(largest),
-      message: `The database on ${label(largest)} is ${mebibytes(size)}, over 90% of the ${mebibytes(quota)} quota that this node would get.`,
+      message: `The database on ${label(largest)} is ${formatBytes(size)}, over 90% of the ${formatBytes(quota)} quota that this node would get.`,
       remedy: `Set etcdConfig.quota-backend-bytes in joingate.yaml to at least ${size * 2} and restart the gate, or compact and defragment etcd.`,
     },
   ];

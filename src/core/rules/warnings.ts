@@ -10,6 +10,7 @@ import { admissionOf } from '../ownership.ts';
 import { quorumOf } from '../quorum.ts';
 import { hostOf } from '../remedies.ts';
 import { formatMinor, minorsOf } from '../versions.ts';
+import { counted } from '../wording.ts';
 
 export type Warning = Finding<WarningCode>;
 
@@ -24,7 +25,7 @@ export function quorumWarnings(cluster: Cluster): Warning[] {
   if (available && faultTolerance === 0) {
     warnings.push({
       code: 'NO_FAULT_TOLERANCE',
-      message: `With ${healthy} of ${voters} voters healthy, one more failure stops the cluster.`,
+      message: `With ${healthy} of ${counted(voters, 'voter')} healthy, one more failure stops the cluster.`,
       remedy: 'Bring the cluster to at least three healthy voters.',
     });
   }
