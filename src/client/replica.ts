@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { createSecureContext } from 'node:tls';
 import { Pool } from 'undici';
 import { pinnedCa } from './certificates.ts';
@@ -30,6 +31,8 @@ export class Replica {
     this.#origin = new URL(url).origin;
     this.#prefix = url.slice(this.#origin.length);
     this.#trust = trust;
+    // Every socket listens, and many can be waiting for a frozen server.
+    setMaxListeners(0, this.#closing.signal);
   }
 
   async send(request: Exchange): Promise<GateResponse> {
