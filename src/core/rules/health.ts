@@ -131,14 +131,18 @@ export const votersAreHealthy: Rule = (cluster) =>
 function joining(cluster: Cluster, learner: Member): Cause {
   const deadline = admissionOf(cluster, learner.id)?.expiresAt;
   const state = learner.trouble ? describeTrouble(learner.trouble) : 'has caught up';
+  // Without quorum, the gate's records may be out of reach.
+  const unrecorded = cluster.hasQuorum
+    ? ' Another tool added it, so the gate leaves it alone.'
+    : '';
   const origin =
     deadline === undefined
-      ? 'Another tool added it, so the gate leaves it alone.'
-      : `Unless it shows life, the gate promotes or removes it at ${isoTime(deadline)}.`;
+      ? unrecorded
+      : ` Unless it shows life, the gate promotes or removes it at ${isoTime(deadline)}.`;
   return {
     code: 'JOIN_IN_PROGRESS',
     member: refOf(learner),
-    message: `${label(learner)} is still a learner, and ${state}. ${origin}`,
+    message: `${label(learner)} is still a learner, and ${state}.${origin}`,
     remedy: cluster.hasQuorum
       ? `Wait for it to become a voter. To end its join now, run: ${removeCommand(learner)}`
       : 'It can go on once the cluster has its quorum back.',
