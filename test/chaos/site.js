@@ -1,4 +1,5 @@
 // One cluster and its two replicas, made and run only with the built command.
+// Each process has a session of its own, as a service would, and so its own share of a busy CPU.
 import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { stringify } from 'yaml';
@@ -109,6 +110,7 @@ export class Site {
     const settings = ['--endpoints', endpoints, '--reconcile-interval', interval];
     replica.daemon = startDaemon(...host.wrap(process.execPath, [BIN, ...args, ...settings]), {
       logFile: join(this.#root, `replica-${index + 1}.log`),
+      detached: true,
     });
   }
 
@@ -131,7 +133,7 @@ export class Site {
   #launch(host, args) {
     const server = this.replicas.map(({ host }) => `https://${host.address}:9345`).join();
     const env = { ...this.#env, ...(server && { JOINGATE_SERVER: server }) };
-    return launch(...host.wrap(process.execPath, [BIN, ...args]), { env });
+    return launch(...host.wrap(process.execPath, [BIN, ...args]), { env, detached: true });
   }
 
   launchJoin(node, flags = []) {
