@@ -38,7 +38,7 @@ t.test('metrics follow the cluster, and outlast it', async (t) => {
     [`member_state${of(cedar, ',role="voter",state="healthy"')}`]: 1,
     [`member_probe_seconds${of(cedar)}`]: Number,
     [`member_certificate_expiry_timestamp_seconds${of(cedar)}`]: Number,
-    'ca_expiry_timestamp_seconds{name="api-ca.crt"}': Number,
+    [`ca_expiry_timestamp_seconds{name="${join(cluster.dir, 'api-ca.crt')}"}`]: Number,
     [`token_expiry_timestamp_seconds{id="${minted.id}",role="join"}`]:
       Date.parse(minted.expiresAt) / 1000,
   });
