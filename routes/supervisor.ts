@@ -1,5 +1,5 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import type { Static } from 'typebox';
+import Type, { type Static } from 'typebox';
 import { textAnswer } from '../src/contract/common.ts';
 import { DbInfo, ProgramParams, Status } from '../src/contract/supervisor.ts';
 import { canonicalIp } from '../src/core/addresses.ts';
@@ -8,11 +8,17 @@ import { accessGrantOf } from '../src/http/auth.ts';
 import type { Forwarder, Routes } from '../src/http/gate.ts';
 import { dbInfoText, sendRefusalAsStatus, sendStatus } from '../src/http/k3s-forms.ts';
 
-const FORWARDED = {
-  config: 'supervisorConfig',
-  'server-bootstrap': 'supervisorBootstrap',
-  readyz: 'supervisorReadyz',
-};
+const THEIRS = "The supervisor's answer, unchanged.";
+const THEIR_JSON = Type.Object({}, { description: THEIRS });
+const FORWARDED = [
+  { resource: 'config', operationId: 'supervisorConfig', success: THEIR_JSON },
+  { resource: 'server-bootstrap', operationId: 'supervisorBootstrap', success: THEIR_JSON },
+  {
+    resource: 'readyz',
+    operationId: 'supervisorReadyz',
+    success: textAnswer('text/plain', THEIRS),
+  },
+];
 
 /** A gate's certificate is as good as a supervisor's, and on rke2 its default port is the same. */
 const VIA = '1.1 joingate';
@@ -66,7 +72,7 @@ export const supervisorRoutes: Routes = (app, { membership, supervisors }) => {
     },
   );
 
-  for (const [resource, operationId] of Object.entries(FORWARDED)) {
+  for (const { resource, operationId, success } of FORWARDED) {
     app.get(
       `/v1-:program/${resource}`,
       {
@@ -77,7 +83,7 @@ export const supervisorRoutes: Routes = (app, { membership, supervisors }) => {
           operationId,
           summary: "Forwarded to a --supervisor that answers, with the caller's credentials.",
           params: ProgramParams,
-          response: { 200: textAnswer('*/*', "The supervisor's answer."), ...refusals() },
+          response: { 200: success, ...refusals() },
         },
       },
       async ({ params, headers: { authorization, via }, log }, reply) => {

@@ -49,5 +49,7 @@ export const memberNameFor = (nodeName: string, kind: ClusterKind, suffix: strin
 /** Null for an unstarted member, and for one such as `-c13fbae3`, named before its host was. */
 export function nodeNameOf(memberName: string, kind: ClusterKind): string | null {
   const lowered = memberName.toLowerCase();
-  return (usesBareNames(kind) ? lowered : lowered.replace(SUFFIX, '')) || null;
+  const host = lowered.replace(SUFFIX, '');
+  if (host === '') return null;
+  return usesBareNames(kind) ? lowered : host;
 }

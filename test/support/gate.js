@@ -33,7 +33,7 @@ export async function startGate(options) {
     const body = /json/.test(reply.headers['content-type']) ? reply.json() : reply.body;
     const answer = { status: reply.statusCode, headers: reply.headers, body };
     assertDescribed(method, url, answer);
-    const findings = body.code ? body.findings : [];
+    const findings = (body.code && body.findings) || [];
     return { ...answer, code: body.code, codes: findings.map(({ code }) => code) };
   }
 

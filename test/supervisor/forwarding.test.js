@@ -1,0 +1,81 @@
+// No etcd runs here: members that restart after a power cut make these calls too.
+import t from 'tap';
+import { rancherFolder } from '../adopt/folders.js';
+import { nextAddress } from '../support/addresses.js';
+import { createAuthority } from '../support/authority.js';
+import { newGateFolder } from '../support/cluster.js';
+import { startGate } from '../support/gate.js';
+import { basic, startSupervisor } from './stand-ins.js';
+
+const folder = await rancherFolder('rke2');
+const { dir } = await newGateFolder({ endpoints: [`https://${nextAddress()}:2379`] }, folder);
+const asAgent = basic('node', folder.agentPassword);
+
+async function gateBefore(t, supervisors, settings) {
+  const supervisor = supervisors.map(({ url }) => url);
+  const gate = await startGate({
+    dir,
+    settings: { supervisor, reconcileInterval: 0, ...settings },
+  });
+  t.teardown(gate.close);
+  const get = (resource, authorization = asAgent) =>
+    gate.call('GET', `/v1-rke2/${resource}`, { headers: { authorization } });
+  return { ...gate, get };
+}
+
+t.test("it passes on the caller's credentials and the supervisor's word", async (t) => {
+  const supervisor = await startSupervisor(t, folder);
+  const { get, call, logged } = await gateBefore(t, [supervisor]);
+  t.match(await get('config'), { status: 200, body: { ClusterDomain: 'lab.test' } });
+  t.match(await get('readyz'), { body: 'ok', headers: { 'content-type': 'text/plain' } });
+  t.match(await get('server-bootstrap', basic('server', folder.password)), {
+    body: { ETCDPeerCAKey: { Content: String } },
+    headers: { 'cache-control': 'no-store' },
+  });
+  t.match(await get('server-bootstrap'), { status: 401, body: { message: 'not authorized' } });
+  t.equal((await call('GET', '/v1-rke2/server-bootstrap')).status, 401, 'it adds none of its own');
+
+  supervisor.calls.length = 0;
+  t.equal((await get('token')).status, 404);
+  t.equal((await call('GET', '/v1-..%2Fx/config')).status, 400);
+  await get('config?next=/token');
+  t.same(supervisor.calls, ['/v1-rke2/config'], 'nothing else gets through');
+  t.notMatch(JSON.stringify(logged()), asAgent.slice('Basic '.length));
+});
+
+t.test('it goes past servers that are down, silent or starting, and remembers', async (t) => {
+  const all = await Promise.all([1, 2, 3, 4].map(() => startSupervisor(t, folder)));
+  const [down, silent, starting, serving] = all;
+  down.stop();
+  silent.mode = 'silent';
+  starting.mode = 'starting';
+  const { get } = await gateBefore(t, all);
+  t.equal((await get('readyz')).body, 'ok');
+  t.equal((await get('readyz')).body, 'ok');
+  t.same([silent.calls.length, serving.calls.length], [1, 2]);
+
+  silent.stop();
+  serving.stop();
+  t.match(await get('readyz'), { status: 503, body: { message: 'starting' } });
+});
+
+t.test('with no answer, the caller hears why before its own 10 s are up', async (t) => {
+  const down = await startSupervisor(t, folder);
+  const silent = await startSupervisor(t, folder);
+  const stranger = await startSupervisor(t, folder, { authority: await createAuthority() });
+  down.stop();
+  silent.mode = 'silent';
+  const { status, body } = await (await gateBefore(t, [down, silent, stranger])).get('config');
+  t.equal(status, 503);
+  t.match(body.message, `${down.url} (connect ECONNREFUSED`);
+  t.match(body.message, `${silent.url} (silent for 8`);
+  t.match(body.message, `${stranger.url} (unable to verify`);
+  t.same(stranger.calls, [], "another CA's server never sees the credentials");
+});
+
+t.test('a gate that is its own supervisor does not go round in circles', async (t) => {
+  const host = nextAddress();
+  const gate = await gateBefore(t, [{ url: `https://${host}:9345` }], { tlsSan: host });
+  await gate.app.listen({ host, port: 9345 });
+  t.match(await gate.get('config'), { status: 503, body: { message: 'leads to a gate' } });
+});
