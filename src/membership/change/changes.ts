@@ -19,7 +19,7 @@ import type { Turn, Turns } from './turn.ts';
 /** Enough for every chore and replacement that one request can meet. */
 const MAX_STEPS = 24;
 /** Beyond the probe timeout, how long a request waits for somebody else's turn. */
-const TURN_PATIENCE_MS = 300;
+const TURN_PATIENCE_MS = 150;
 /** No step begins later than this, so that calls that hang cannot add up. */
 const MAX_RUN_MS = 3 * CHANGE_TIMEOUT_MS;
 
@@ -59,7 +59,10 @@ export class Changes {
   async run<T>(request: ChangeRequest<T>): Promise<T> {
     const { clock, observer, probeTimeoutMs } = this.#dependencies;
     const startedAt = clock.now();
-    const giveUpAt = startedAt + probeTimeoutMs + TURN_PATIENCE_MS;
+    // Fixed at the first bid, so that the waits of a request with several steps cannot add up.
+    let patienceEndsAt: number | undefined;
+    const giveUpAt = (): number =>
+      (patienceEndsAt ??= Math.max(startedAt + probeTimeoutMs, clock.now()) + TURN_PATIENCE_MS);
     let cluster = await observer.fresh();
     for (let step = 1; ; step++) {
       try {
@@ -80,7 +83,7 @@ export class Changes {
   async #step<T>(
     request: ChangeRequest<T>,
     cluster: Observation,
-    giveUpAt: number,
+    giveUpAt: () => number,
   ): Promise<{ answer: T } | null> {
     const blockers = changeBlockers(cluster);
     const isSettled = cluster.ledger.intent === null;
@@ -90,9 +93,7 @@ export class Changes {
       if ('answer' in decision) return decision;
       refuseIfAny(blockers);
     }
-
-    const { clock } = this.#dependencies;
-    return this.#withTurn(request, cluster, Math.max(giveUpAt, clock.now() + TURN_PATIENCE_MS));
+    return this.#withTurn(request, cluster, giveUpAt());
   }
 
   async #withTurn<T>(
