@@ -4,8 +4,10 @@ import { isHealthy, memberById, votersOf, type Member } from '../../core/cluster
 import { admissionOf, peerUrlOf } from '../../core/ownership.ts';
 import type { Intent } from '../../core/records.ts';
 import { TURN_KEY } from '../../state/keys.ts';
-import type { Etcd, ListedMember } from '../../state/ports.ts';
+import { orFault, type Etcd, type ListedMember } from '../../state/ports.ts';
 import type { Observation } from '../observe/look.ts';
+
+const SILENT_LEADER_TIMEOUT_MS = 100;
 
 /**
  * Promotion through a follower can hang, so the leader takes it. For the rest, etcd's 5 s window
@@ -33,8 +35,13 @@ export async function handOverIfLeading(
   timeoutMs: number,
 ): Promise<void> {
   const leaving = intent.kind === 'remove' ? memberById(cluster, intent.member.id) : undefined;
-  if (!leaving?.isLeader || leaving.answeredAt === null) return;
-  await etcd.moveLeader(leaving.answeredAt, heir.id, timeoutMs);
+  if (!leaving?.isLeader) return;
+  if (leaving.answeredAt !== null) {
+    await etcd.moveLeader(leaving.answeredAt, heir.id, timeoutMs);
+  } else if (leaving.trouble && leaving.state !== 'foreign') {
+    // It may only have missed one probe. One that the gate cannot reach must still be removable.
+    await orFault(etcd.moveLeader(leaving.trouble.url, heir.id, SILENT_LEADER_TIMEOUT_MS));
+  }
   // A new leader silently drops membership changes until it has committed in its own term.
   await etcd.range(heir.url, { key: TURN_KEY, only: 'count' }, timeoutMs);
 }

@@ -12,14 +12,28 @@ function outcomes(voterIds, [call, ...rest]) {
   return [voterIds, landed].flatMap((ids) => (ids.length > 0 ? outcomes(ids, rest) : []));
 }
 
+/** A gate that could reach the leader neither with its probe nor with a hand-over may go on. */
+function checkHandOver(world, call, failedCalls) {
+  const [target] = call.args;
+  const leads = ({ leaderId, answering }) => leaderId === target && answering.has(target);
+  if (!justBefore(world, call).every(leads)) return;
+  const failed = failedCalls
+    .filter(
+      ({ replica, url }) =>
+        replica === call.replica && world.cluster.serverAt(url)?.memberId === target,
+    )
+    .filter(({ sentAt }) => sentAt >= call.sentAt - JUST_BEFORE_MS)
+    .map(({ name }) => name);
+  if (!failed.includes('status') || !failed.includes('moveLeader')) {
+    throw new Violation('rule 4', `the leader ${target} was removed without handing over`);
+  }
+}
+
 function checkRemoval(world, call) {
   const { cluster, history, calls } = world;
   const [target] = call.args;
   const moments = justBefore(world, call);
   if (wasLearner(moments, target) || !cluster.member(target)) return;
-  if (moments.every(({ leaderId, answering }) => leaderId === target && answering.has(target))) {
-    throw new Violation('rule 4', `the leader ${target} was removed without handing over`);
-  }
   if (history.outsiderActedAt >= call.sentAt - JUST_BEFORE_MS) return;
 
   const left = votersIn(cluster.members).flatMap(({ id }) => (id === target ? [] : id));
@@ -48,9 +62,17 @@ function wasOvertaken(world, call) {
 
 export function quorum(world) {
   const landedCalls = [];
+  const leaderCalls = [];
   return {
     sent(call) {
-      if (call.name === 'remove') checkRemoval(world, call);
+      if (call.name === 'status' || call.name === 'moveLeader') leaderCalls.push(call);
+      if (call.name !== 'remove') return;
+      checkHandOver(
+        world,
+        call,
+        leaderCalls.filter(({ wasConfirmed }) => !wasConfirmed),
+      );
+      checkRemoval(world, call);
     },
 
     landed(call) {
