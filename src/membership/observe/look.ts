@@ -46,12 +46,15 @@ function homeReports(survey: Survey, { endpoints }: SurveyDependencies): Report[
   return answers.filter(({ status }) => status.clusterId === clusterId).sort(byRank);
 }
 
-function nobodyAnswers(survey: Survey): Error {
+function nobodyAnswers(survey: Survey, ours: Report[]): Error {
   const faultOf = (report: Report | EtcdFault): EtcdFault => {
     if (report instanceof EtcdFault) return report;
     if (report.outOfTouch?.kind === 'denied') return report.outOfTouch;
-    if (!report.status.isLearner) return otherCluster(report.status.clusterId);
-    return new EtcdFault('not-for-learner', 'it is a learner, which lists no members');
+    if (report.status.isLearner) {
+      return new EtcdFault('not-for-learner', 'it is a learner, which lists no members');
+    }
+    if (!ours.includes(report)) return otherCluster(report.status.clusterId);
+    return new EtcdFault('unavailable', 'it gave its status, but no member list');
   };
   return unreachable(
     survey.seeds,
@@ -80,7 +83,7 @@ async function findSource(
   const [report] = reports;
   const members = report?.members ?? [...endpoints.members];
   const isDenied = reports.some(({ outOfTouch }) => outOfTouch?.kind === 'denied');
-  if (!report || members.length === 0 || isDenied) throw nobodyAnswers(survey);
+  if (!report || members.length === 0 || isDenied) throw nobodyAnswers(survey, reports);
   // Without quorum the records only put names to members, so the look goes on without them.
   const query = { key: LEDGER, prefix: true, serializable: true };
   const copy = await orFault(etcd.range(report.url, query, CATCH_UP_TIMEOUT_MS));
