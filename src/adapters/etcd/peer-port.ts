@@ -3,7 +3,7 @@ import { Pool } from 'undici';
 import type { HostAndPort } from '../../core/addresses.ts';
 import { EtcdFault, type PeerAnswer } from '../../state/ports.ts';
 import { systemClock } from '../system.ts';
-import { socketFault, timedOut } from './faults.ts';
+import { socketFault, timedOut, tlsFault } from './faults.ts';
 import type { Link } from './links.ts';
 
 /** An open connection says nothing of a port that has been closed since, or a new certificate. */
@@ -15,6 +15,7 @@ export class PeerPort implements Link {
   readonly #closing = new AbortController();
   readonly #openedAt = Date.now();
   #certificateExpiresAt: number | null = null;
+  #tlsFault: EtcdFault | null = null;
 
   constructor(url: string, at: HostAndPort, tls: ConnectionOptions) {
     const { signal } = this.#closing;
@@ -27,6 +28,9 @@ export class PeerPort implements Link {
           done(null, socket.off('error', failed));
         });
         socket.setNoDelay().once('error', failed);
+        // A certificate is turned down after the handshake, and undici reports only the hang-up.
+        this.#tlsFault = null;
+        socket.on('error', (error: Error) => (this.#tlsFault ??= tlsFault(error)));
       },
     });
   }
@@ -53,7 +57,7 @@ export class PeerPort implements Link {
       await body.dump();
       clusterId = headers['x-etcd-cluster-id'];
     } catch (error) {
-      throw socketFault(error as Error);
+      throw this.#tlsFault ?? socketFault(error as Error);
     }
     if (typeof clusterId !== 'string' || !/^[0-9a-f]{1,16}$/.test(clusterId)) {
       throw new EtcdFault('unavailable', "what answers is not etcd's peer port");
