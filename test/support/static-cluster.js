@@ -71,7 +71,7 @@ export async function startStaticCluster(members = ['ash', 'birch', 'cedar'], op
     await member.client.ready().catch((cause) => {
       throw new Error(`${member.name} did not start:\n${member.etcd.logTail()}`, { cause });
     });
-    member.id = hexId((await member.client.status()).header.member_id);
+    member.id = hexId((await until(member.client.status)).header.member_id);
   }
   const endpoints = prepared.map((member) => member.clientUrl);
   return {
