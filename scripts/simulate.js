@@ -37,9 +37,13 @@ const runSeed = await loadSimulation(MUTATIONS[options.without]);
 // Every refusal is an Error, and their stacks would take much of a run's time.
 if (seeds > 1) Error.stackTraceLimit = 0;
 
+// An interrupted run still reports how far it got.
+let isStopped = false;
+for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => (isStopped = true));
+
 const result = { seeds: 0, failures: [], counts: {} };
 const startedAt = performance.now();
-while (result.seeds < seeds && result.failures.length < options.maxFailures) {
+while (!isStopped && result.seeds < seeds && result.failures.length < options.maxFailures) {
   const seed = from + result.seeds++;
   const { counts, failure, lines } = await runSeed(seed, { isTraced: options.trace });
   if (options.trace) say(lines.join('\n'));
@@ -59,6 +63,7 @@ for (const what of Object.keys(result.counts).sort((a, b) => a.localeCompare(b))
   say(`${String(result.counts[what]).padStart(9)}  ${what}`);
 }
 say(`${result.seeds} run, ${result.failures.length} failed, ${eachMs.toFixed(1)} ms each`);
+if (isStopped) process.exitCode = 1;
 if (result.failures.length > 0) {
   const without = options.without ? ` --without ${options.without}` : '';
   say(`To see why, run: npm run simulate -- --seed ${result.failures[0].seed} --trace${without}`);

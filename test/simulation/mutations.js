@@ -44,6 +44,14 @@ export const MUTATIONS = {
       put: '#mayAct(): boolean { return true;',
     },
   ],
+  // Finish another replica's add without spending a use of its token.
+  'token-use': [
+    {
+      file: 'src/membership/change/executor.ts',
+      find: 'const memberId = landedOn(cluster, intent);',
+      put: "const memberId = landedOn(cluster, intent); intent.grant &&= { ...intent.grant, id: 'none' };",
+    },
+  ],
   // Take a call that got no answer for one that failed.
   doubts: [
     { file: 'src/membership/change/bookkeeper.ts', find: 'if (mayStillLand)', put: 'if (false)' },

@@ -26,7 +26,7 @@ function loseHost(world, node) {
   return true;
 }
 
-function askRemoval(world, memberId, force) {
+export function askRemoval(world, memberId, force) {
   const grant = world.newToken({ role: 'operator' });
   const call = { memberId, force, dryRun: false, grant, patience: patience(world) };
   const run = ({ membership }) => membership.remove(call);

@@ -1,6 +1,6 @@
 // What happens to a cluster without anybody asking the gate.
-import { orFault } from '../../../src/state/ports.ts';
 import { clientUrlAt, peerUrlAt, votersIn } from '../model/cluster.js';
+import { Call } from '../model/network.js';
 import { takeSettledNode } from './node.js';
 
 const TIMEOUT_MS = 2000;
@@ -42,12 +42,13 @@ export async function outage(world) {
   world.settledNodes.push(node);
 }
 
-/** Calls the leader, as etcdctl, k3s or kubeadm would. Does nothing while there is none. */
+/** Calls the leader, if there is one, as etcdctl would. Returns once the call can do no more. */
 async function callDirectly(world, name, argument) {
   const leader = world.cluster.servers.get(world.cluster.leaderId);
   if (!leader) return;
-  const etcd = world.network.port();
-  await orFault(etcd[name](clientUrlAt(leader.address), argument, TIMEOUT_MS));
+  const call = new Call(name, clientUrlAt(leader.address), [argument], TIMEOUT_MS, world.now);
+  await new Promise((resolve) => world.network.send(call, resolve));
+  while (!call.isOver) await world.sleep(100);
 }
 
 export async function moveLeader(world) {
