@@ -1,0 +1,50 @@
+// Measures the built command on real etcd, beside scripted etcdctl and kubeadm.
+import { Argument, Command } from 'commander';
+import { spawnSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { availableParallelism, cpus } from 'node:os';
+import { atLeast } from '../scripts/lib/options.js';
+import { canPartition, sealed } from '../test/chaos/network.js';
+import { ETCD } from '../test/support/etcd.js';
+import { drawChart } from './chart.js';
+import { isAvailable as hasKubeadm } from './contenders/kubeadm.js';
+import { five, large, three, two } from './measures/joins.js';
+import { load } from './measures/load.js';
+import { repairs } from './measures/repairs.js';
+import { startup } from './measures/startup.js';
+import { HAS_NAMESPACES } from './stage.js';
+
+const MEASURES = { two, three, five, large, repairs, load, startup };
+
+const command = new Command('npm run bench --')
+  .description('Times are "median (min to max)". Run it on an idle machine.')
+  .addArgument(new Argument('[measure...]', 'only these').choices(Object.keys(MEASURES)))
+  .option('--runs <count>', "in place of each measure's own count", atLeast(1))
+  .option('--no-kubeadm', 'leave kubeadm out')
+  .option('--chart <file>', 'draw the joins as SVG')
+  .addHelpText('after', '\nExample:\n  npm run bench -- two --runs 5')
+  .parse();
+const options = command.opts();
+
+if (!HAS_NAMESPACES && canPartition()) {
+  const again = sealed(process.execPath, [...process.execArgv, ...process.argv.slice(1)]);
+  const env = { ...process.env, ETCD_BIN: ETCD.etcd };
+  process.exit(spawnSync(...again, { env, stdio: 'inherit' }).status ?? 1);
+}
+
+const where = HAS_NAMESPACES ? 'network namespaces' : 'loopback';
+console.log(
+  `etcd ${ETCD.version}, Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0].model}, on ${where}`,
+);
+if (!hasKubeadm) console.log('Without kubeadm, which needs root and the programs of .ci/install.');
+
+const races = [];
+const report = {
+  row: (what, result) => console.log(`${what.padEnd(52)} ${result}`),
+  chart: (...race) => races.push(race),
+};
+for (const name of command.args.length > 0 ? command.args : Object.keys(MEASURES)) {
+  console.log();
+  await MEASURES[name](options, report);
+}
+if (options.chart) writeFileSync(options.chart, drawChart(races));

@@ -1,0 +1,24 @@
+export function median(values) {
+  const sorted = values.toSorted((a, b) => a - b);
+  const middle = (sorted.length - 1) / 2;
+  return (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;
+}
+
+/** How many seconds `work` takes. */
+export async function timed(work) {
+  const startedAt = performance.now();
+  await work();
+  return (performance.now() - startedAt) / 1000;
+}
+
+export async function repeat(count, work) {
+  const results = [];
+  for (let index = 0; index < count; index++) results.push(await work(index));
+  return results;
+}
+
+/** Seconds, as "median (min to max)". */
+export const spread = (values) =>
+  `${median(values).toFixed(2)} s (${Math.min(...values).toFixed(2)} to ${Math.max(...values).toFixed(2)})`;
+
+export const ratio = (values, others) => (median(values) / median(others)).toFixed(2);
