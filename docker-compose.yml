@@ -40,7 +40,8 @@ services:
       - |
         umask 077
         [ -e /etc/joingate/joingate.yaml ] ||
-          joingate init --dir /etc/joingate --endpoints https://172.29.93.11:2379 --tls-san 172.29.93.20
+          joingate init --dir /etc/joingate --tls-san 172.29.93.20 \
+            --endpoints https://172.29.93.11:2379,https://172.29.93.12:2379,https://172.29.93.13:2379
         joingate token create --dir /etc/joingate --uses 2 --ttl 1h > /run/joingate/join.token
     volumes: ['gate:/etc/joingate', 'token:/run/joingate']
     network_mode: none

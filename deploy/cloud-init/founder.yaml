@@ -25,7 +25,8 @@ runcmd:
     systemd-sysusers /opt/joingate/deploy/systemd/sysusers.conf
     systemctl daemon-reload
   - |
-    joingate init --dir /etc/joingate --endpoints https://10.0.0.11:2379 --tls-san 10.0.0.11
+    joingate init --dir /etc/joingate --tls-san 10.0.0.11 \
+      --endpoints https://10.0.0.11:2379,https://10.0.0.12:2379,https://10.0.0.13:2379
     joingate found --dir /etc/joingate --node-dir /var/lib/joingate --address 10.0.0.11 \
       --owner etcd --start 'systemctl start joingate-etcd'
     chown -R joingate: /etc/joingate

@@ -1,5 +1,5 @@
 #cloud-config
-# The other two nodes. Start both at once, each with a host name of its own: the gate takes turns.
+# The other two nodes, at 10.0.0.12 and 10.0.0.13. Give each a host name, and start both at once.
 # Fill in the tarball's address and checksum, and a token from the founder:
 #   joingate token create --dir /etc/joingate --uses 2 --ttl 1h
 # User data stays readable from the host, so keep the token short-lived and counted.

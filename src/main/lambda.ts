@@ -20,7 +20,11 @@ async function start(): Promise<PromiseHandler> {
   // The platform ends TLS, so the gate's own CA is not what callers see.
   const options = { ...folderIn(process.env), env: process.env, settings: { plainHttp: true } };
   const { app } = await openGate(options, { listens: false });
-  return awsLambdaFastify(app, { decorateRequest: false, parseCommaSeparatedQueryParams: false, callbackWaitsForEmptyEventLoop: false });
+  return awsLambdaFastify(app, {
+    decorateRequest: false,
+    parseCommaSeparatedQueryParams: false,
+    callbackWaitsForEmptyEventLoop: false,
+  });
 }
 
 let started: Promise<PromiseHandler> | undefined;

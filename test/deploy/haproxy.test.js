@@ -55,10 +55,13 @@ t.test('the shipped configuration, over two replicas', { skip }, async (t) => {
   const asOperator = { ca, headers: { authorization: `Bearer ${site.operatorToken}` } };
   await until(async () => (await ask(`${server}/readyz`, { ca })).status === 200);
 
-  await t.test("a node joins through it, and checks the gate against its token's pin", async (t) => {
-    await succeeded(site.join(birch, ['--server', server]));
-    t.same(await roster(ash), ['ash', 'birch']);
-  });
+  await t.test(
+    "a node joins through it, and checks the gate against its token's pin",
+    async (t) => {
+      await succeeded(site.join(birch, ['--server', server]));
+      t.same(await roster(ash), ['ash', 'birch']);
+    },
+  );
 
   await t.test('the replicas restart in turn, and no request fails', async (t) => {
     const load = keepAsking(`${server}/v1/members`, asOperator);

@@ -1,0 +1,116 @@
+// The commands of the cloud-init files and of the units that they start, each host in a folder.
+// systemd, its users and its sandbox are not here: `systemctl` is a stand-in that runs ExecStart.
+import { createHash } from 'node:crypto';
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { userInfo } from 'node:os';
+import { delimiter, dirname, join } from 'node:path';
+import t from 'tap';
+import { parse } from 'yaml';
+import { ROOT } from '../../scripts/lib/paths.js';
+import { block } from '../support/addresses.js';
+import { etcdOf, shell, TOOLS } from '../support/cli.js';
+import { launch, run, succeeded } from '../support/processes.js';
+import { needs } from '../support/programs.js';
+import { tempDir } from '../support/sandbox.js';
+import { until } from '../support/until.js';
+import { relocate } from './relocate.js';
+
+const { skip } = needs('curl');
+
+/** `start` is for etcd, which a command starts itself. The test starts the units that are enabled. */
+const SYSTEMCTL = `#!/bin/sh
+case $1 in
+  start) sh "$HOST_ROOT/$2.sh" >/dev/null 2>&1 & ;;
+  enable) shift 2; echo "$@" >"$HOST_ROOT/enabled" ;;
+esac`;
+
+function write(path, content) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, content, { mode: 0o755 });
+}
+
+function newHost(t, name, number) {
+  const root = tempDir(name, { onDisk: true });
+  const address = `${block.prefix}.${number}`;
+  const bin = join(root, 'usr/local/bin');
+  const here = (text) =>
+    relocate(text, { root, subnet: '10.0.0', loopback: block.prefix })
+      .replace('--owner etcd', `--owner ${userInfo().username}`)
+      .replace('-R joingate:', `-R ${userInfo().username}:`);
+  const env = {
+    PATH: [bin, TOOLS, '/usr/bin', '/bin'].join(delimiter),
+    HOST_ROOT: root,
+    // What a real host would find out for itself.
+    JOINGATE_NAME: name,
+    JOINGATE_ADDRESS: address,
+    JOINGATE_LISTEN: address,
+  };
+  write(join(bin, 'systemctl'), SYSTEMCTL);
+  write(join(bin, 'systemd-sysusers'), '#!/bin/sh\ntest -f "$1"');
+  for (const dir of ['opt', 'run', 'etc/systemd/system']) {
+    mkdirSync(join(root, dir), { recursive: true });
+  }
+
+  function scriptOf(unit) {
+    const text = here(readFileSync(join(ROOT, `deploy/systemd/${unit}.service`), 'utf8'));
+    const value = (key) => new RegExp(`^${key}=(.*)`, 'm').exec(text)?.[1];
+    const settings = value('EnvironmentFile');
+    return `${settings ? `set -a; . ${settings};` : ''} exec ${value('ExecStart')}`;
+  }
+  write(join(root, 'joingate-etcd.sh'), scriptOf('joingate-etcd'));
+  const nodeDir = join(root, 'var/lib/joingate');
+  t.teardown(() => etcdOf(nodeDir)?.kill());
+
+  return {
+    root,
+    etcd: () => etcdOf(nodeDir),
+    sh: (script) => succeeded(shell(here(script), { env: { PATH: env.PATH } })),
+    start: (unit, more = '') => launch('/bin/sh', ['-ec', scriptOf(unit) + more], { env }),
+
+    /** Gives the units that it enabled. */
+    async boot(file, blanks) {
+      let text = here(readFileSync(join(ROOT, 'deploy/cloud-init', file), 'utf8'));
+      for (const [blank, value] of Object.entries(blanks)) text = text.replace(blank, value);
+      const { write_files: files, runcmd } = parse(text);
+      for (const { path, content } of files) write(path, content);
+      await succeeded(shell(runcmd.join('\n'), { env }));
+      return readFileSync(join(root, 'enabled'), 'utf8').trim().split(' ');
+    },
+  };
+}
+
+t.test('three hosts become a cluster, reboot and renew', { skip }, async (t) => {
+  const pack = [join(ROOT, 'scripts/tarball.js'), tempDir('files')];
+  const tarball = (await succeeded(run(process.execPath, pack))).trim();
+  const blanks = {
+    'https://files.example.com/joingate-standalone.tgz': `file://${tarball}`,
+    TARBALL_SHA256: createHash('sha256').update(readFileSync(tarball)).digest('hex'),
+  };
+  const [ash, birch, cedar] = ['ash', 'birch', 'cedar'].map((n, i) => newHost(t, n, 11 + i));
+
+  const enabled = await ash.boot('founder.yaml', blanks);
+  t.same(enabled, ['joingate', 'joingate-etcd', 'joingate-renew.timer']);
+  const gate = ash.start('joingate');
+  t.teardown(() => gate.kill('SIGKILL'));
+  const token = await ash.sh('joingate token create --dir /etc/joingate --uses 2 --ttl 1h');
+  await Promise.all(
+    [birch, cedar].map(async (host) => {
+      const units = await host.boot('joiner.yaml', { ...blanks, JOIN_TOKEN: token.trim() });
+      t.same(units, ['joingate-join', 'joingate-renew.timer']);
+      await succeeded(host.start(units[0]).done);
+    }),
+  );
+  const members = () => ash.sh('joingate members --dir /etc/joingate');
+  t.match(await members(), '3 of 3 voters healthy');
+
+  // The renewal's user may not read the token, and a careful operator deletes it.
+  rmSync(join(birch.root, 'etc/joingate-node/token'));
+  await birch.etcd().kill();
+  await succeeded(birch.start('joingate-join').done);
+  t.ok(await until(async () => (await members()).includes('3 of 3')), 'birch is back');
+
+  t.match(await succeeded(birch.start('joingate-renew').done), /^Not due/);
+  for (const host of [ash, birch]) {
+    t.match(await succeeded(host.start('joingate-renew', ' --if-expiring 400d').done), /^Renewed/);
+  }
+});
