@@ -1,15 +1,11 @@
 // Runs the gate's use cases against a model of etcd, under faults that a seed decides.
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command, Option } from 'commander';
 import { setImmediate } from 'node:timers/promises';
 import { loadSimulation } from '../test/simulation/load.js';
 import { MUTATIONS } from '../test/simulation/mutations.js';
+import { atLeast } from './lib/options.js';
 
 const PROGRESS_EVERY = 10_000;
-
-const atLeast = (min) => (text) => {
-  if (/^\d{1,9}$/.test(text) && Number(text) >= min) return Number(text);
-  throw new InvalidArgumentError(`Give a whole number from ${min} to 999999999.`);
-};
 
 const options = new Command('npm run simulate --')
   .description('Runs the gate against a model of etcd. Exits 1 if a seed breaks a guarantee.')

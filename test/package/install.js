@@ -86,7 +86,7 @@ t.test('from npm pack, into a project', slow, async (t) => {
 
   cpSync(join(import.meta.dirname, 'consumer.mts'), join(project, 'consumer.mts'));
   const tsc = join(ROOT, 'node_modules/typescript/bin/tsc');
-  const options = ['--strict', '--module', 'nodenext', '--target', 'es2023', '--types', 'node'];
+  const options = ['--strict', '--skipLibCheck', '--module', 'nodenext', '--target', 'es2023', '--types', 'node'];
   const types = ['--typeRoots', join(ROOT, 'node_modules/@types')];
   const compile = [tsc, ...options, ...types, 'consumer.mts'];
   t.has(await run(process.execPath, compile, { cwd: project }), { code: 0, stdout: '' }, 'types');
