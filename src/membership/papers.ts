@@ -120,9 +120,14 @@ export async function issuePapers(
   };
 }
 
-/** The number of voters is about to change, and so is this node's certificate. */
+/** The number of voters and this node's certificate are about to change, and an endpoint may be its own. */
+const PASSING: readonly Warning['code'][] = [
+  'EVEN_VOTERS',
+  'NO_FAULT_TOLERANCE',
+  'ENDPOINTS_STALE',
+];
+
 export const warningsForNode = ({ issuer }: Context, cluster: Cluster, own?: Member): Warning[] =>
   clusterWarnings(cluster, issuer.authorities).filter(
-    ({ code, member }) =>
-      code !== 'EVEN_VOTERS' && code !== 'NO_FAULT_TOLERANCE' && (!own || member?.id !== own.id),
+    ({ code, member }) => !PASSING.includes(code) && (!own || member?.id !== own.id),
   );

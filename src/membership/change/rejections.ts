@@ -20,7 +20,7 @@ function settlingRetryMs({ ledger, observedAt }: Cluster): number {
 
 function settling(cluster: Cluster, message: string): Refusal {
   const remedy =
-    'Try again in a few seconds. If it lasts, check that the members reach each other on their peer ports.';
+    'This clears in a few seconds. If it lasts, check that the members reach each other on their peer ports.';
   const refusal = new Refusal({ code: 'CLUSTER_SETTLING', message, remedy });
   refusal.retryAfterMs = settlingRetryMs(cluster);
   return refusal;
