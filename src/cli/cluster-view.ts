@@ -12,7 +12,7 @@ export function memberTable({ members }: { members: readonly Member[] }): string
   const row = (member: Member): string[] => [
     member.id,
     member.name || '-',
-    ...(hasNodes ? [member.node?.name ?? '-'] : []),
+    ...(hasNodes ? [member.node?.name ?? '<none>'] : []),
     member.role,
     member.state,
     member.isLeader ? 'yes' : '-',

@@ -25,6 +25,8 @@ export interface CommandSpec {
   summary: string;
   flags: readonly Flag[];
   example: string;
+  /** Its token is a node's, which cannot run an operator's commands. */
+  runsAsNode?: boolean;
   /**
    * Absent from a command that only groups others. `run` declares the type of its own flags, and
    * may resolve to an exit code; to fail, it throws.

@@ -1,4 +1,5 @@
-import { GateUnreachable } from '../client/errors.ts';
+import { GateUnreachable, isRefusal } from '../client/errors.ts';
+import type { Finding } from '../contract/common.ts';
 import type { MemberList, Recovery } from '../contract/members.ts';
 import { isWarning } from '../core/codes.ts';
 import { counted } from '../core/wording.ts';
@@ -27,26 +28,37 @@ const recoveryLines = ({ survivor, steps }: Recovery): string[] => [
   ]),
 ];
 
+/** A remedy may end by sending its reader to the doctor, who is already speaking. */
+function diagnosisLines({ remedy, ...finding }: Finding): string[] {
+  const label = isWarning(finding.code) ? 'Warning' : 'Problem';
+  const own = remedy.replace(/ [^.]*run: joingate doctor$/, '');
+  return findingLines(label, { ...finding, remedy: own });
+}
+
+const reportLines = (list: MemberList): string[] => [
+  clusterLine(list),
+  '',
+  ...memberTable(list),
+  '',
+  verdict(list),
+  ...list.findings.flatMap((finding) => ['', ...diagnosisLines(finding)]),
+  ...(list.recovery ? recoveryLines(list.recovery) : []),
+];
+
 export async function run(flags: ClientFlags, context: Context): Promise<number> {
-  const list = await withClient(flags, context, (client) => client.members()).catch(
-    (error: unknown) => {
-      if (!(error instanceof GateUnreachable)) throw error;
+  try {
+    const list = await withClient(flags, context, (client) => client.members());
+    context.report(list, reportLines(list));
+    return list.admitting ? EXIT.done : EXIT.refused;
+  } catch (error) {
+    if (error instanceof GateUnreachable) {
       throw new Failure('timeout', error.message, {
         remedy: "To ask etcd with no gate running, give the gate's folder as --dir.",
       });
-    },
-  );
-  context.report(list, [
-    clusterLine(list),
-    '',
-    ...memberTable(list),
-    '',
-    verdict(list),
-    ...list.findings.flatMap((finding) => [
-      '',
-      ...findingLines(isWarning(finding.code) ? 'Warning' : 'Problem', finding),
-    ]),
-    ...(list.recovery ? recoveryLines(list.recovery) : []),
-  ]);
-  return list.admitting ? EXIT.done : EXIT.refused;
+    }
+    // For a doctor, a cluster that does not answer is a result.
+    if (!isRefusal(error, 'ETCD_UNREACHABLE')) throw error;
+    context.report(error.problem, error.findings.flatMap(diagnosisLines));
+    return EXIT.refused;
+  }
 }

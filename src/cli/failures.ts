@@ -54,6 +54,21 @@ function failed({ kind, message, remedy, notes, cause }: Failure): Explanation {
   };
 }
 
+const FILE_TROUBLE: Record<string, [problem: string, remedy: string]> = {
+  EACCES: ['permission is denied', "Run as the folder's owner, or as root."],
+  EPERM: ['the operation is not permitted', "Run as the folder's owner, or as root."],
+  EROFS: ['its file system is read-only', 'Mount it writable, or give another folder.'],
+  ENOSPC: ['its disk is full', 'Free some space, and run this again.'],
+  ENOTDIR: ['a part of that path is a file', 'Give a folder.'],
+  ENOENT: ['it does not exist and cannot be made', 'Check the path.'],
+};
+
+function unforeseen({ code = '', path, message }: NodeJS.ErrnoException): Explanation {
+  const [problem, remedy] = FILE_TROUBLE[code] ?? [];
+  const text = problem ? `Cannot use ${path ?? 'a file'}: ${problem}.` : message;
+  return plain(EXIT.local, 'LOCAL_FAILURE', text, remedy);
+}
+
 /** What to tell the user of an error, and which exit code it earns. */
 export function explain(error: unknown): Explanation {
   if (error instanceof GateRefusal) {
@@ -71,8 +86,8 @@ export function explain(error: unknown): Explanation {
     return plain(EXIT.untrusted, 'UNTRUSTED', error.message, error.remedy);
   }
   if (error instanceof GateUnreachable) {
-    const remedy = 'Check --server, and that `joingate serve` runs there.';
+    const remedy = 'Check that joingate serve runs there, and the port: its default is 9345.';
     return plain(EXIT.timeout, 'UNREACHABLE', error.message, remedy);
   }
-  return plain(EXIT.local, 'LOCAL_FAILURE', error instanceof Error ? error.message : String(error));
+  return unforeseen(error instanceof Error ? error : new Error(String(error)));
 }

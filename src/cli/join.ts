@@ -1,7 +1,6 @@
 import { join } from '../joiner/join.ts';
 import type { Context } from './command.ts';
 import { describeNode, labelOf, readPlan, type NodeFlags } from './node-flags.ts';
-import { printNote, warningLines } from './output.ts';
 import { withLink, type ClientFlags } from './reach-gate.ts';
 import { runTask } from './task.ts';
 
@@ -18,9 +17,12 @@ export async function run(flags: Flags, context: Context): Promise<void> {
     warnings,
     replaced = [],
   } = await withLink(flags, context, (gate) =>
-    runTask(flags, context, (task) => join({ ...plan, gate, replace, reset }, task)),
+    runTask(flags, context, async (task) => {
+      const joined = await join({ ...plan, gate, replace, reset }, task);
+      task.progress.warn(joined.warnings);
+      return joined;
+    }),
   );
-  printNote(warningLines(warnings));
   context.report({ ...describeNode(record, plan.folder), replaced, warnings }, [
     `${labelOf(record)} is a voter of cluster ${record.clusterId}.`,
   ]);

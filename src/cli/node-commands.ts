@@ -83,6 +83,7 @@ export const JOIN: CommandSpec = {
   ],
   example: `joingate join --server https://10.0.0.11:9345 --token-file join.token \\
   --node-dir /var/lib/joingate --owner etcd --start 'systemctl start joingate-etcd'`,
+  runsAsNode: true,
   load: () => import('./join.ts'),
 };
 
@@ -102,6 +103,7 @@ export const CHECK: CommandSpec = {
   ],
   example: `joingate check --wait --server https://10.0.0.11:9346 --token-file join.token \\
   --data-dir /var/lib/rancher/rke2/server/db/etcd`,
+  runsAsNode: true,
   load: () => import('./check.ts'),
 };
 
@@ -121,5 +123,6 @@ export const RENEW: CommandSpec = {
     JSON_FLAG,
   ],
   example: 'joingate renew --node-dir /var/lib/joingate --if-expiring 90d',
+  runsAsNode: true,
   load: () => import('./renew.ts'),
 };

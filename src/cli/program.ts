@@ -1,11 +1,13 @@
 import { Command, CommanderError } from 'commander';
+import { isRefusal } from '../client/errors.ts';
 import { parseSetting } from '../core/input.ts';
 import type { CommandSpec } from './command.ts';
 import { COMMANDS } from './commands.ts';
 import { EXIT, explain } from './failures.ts';
 import { toOption } from './flags.ts';
 import { printJson, printNote, printResult } from './output.ts';
-import { readFlags } from './read-flags.ts';
+import { readFlags, type GivenFlags } from './read-flags.ts';
+import { withOperatorHint, withSameFlags } from './remedies.ts';
 import type { Wiring } from './wiring.ts';
 
 const helpFooter = (example: string): string =>
@@ -19,8 +21,14 @@ const helpFooter = (example: string): string =>
 
 async function execute(spec: CommandSpec, command: Command, wiring: Wiring): Promise<number> {
   let wantsJson = command.getOptionValue('json') === true;
+  let given: GivenFlags = { values: {}, sources: new Map() };
+  const pasteable = (lines: readonly string[], error?: unknown): readonly string[] =>
+    isRefusal(error, 'UNAUTHENTICATED', 'FORBIDDEN') || (spec.runsAsNode && !given.values.dir)
+      ? withOperatorHint(lines)
+      : withSameFlags(lines, given);
   try {
-    const { values, sources } = readFlags(command, spec.flags, process.env);
+    given = readFlags(command, spec.flags, process.env);
+    const { values, sources } = given;
     wantsJson = values.json === true;
     const code = await spec.load?.();
     const sourceOf = (key: string): string => sources.get(key) ?? key;
@@ -30,12 +38,12 @@ async function execute(spec: CommandSpec, command: Command, wiring: Wiring): Pro
       sourceOf,
       parse: (key, text, parser) =>
         text === undefined ? undefined : parseSetting(sourceOf(key), () => parser(text)),
-      report: (value, lines) => (wantsJson ? printJson(value) : printResult(lines)),
+      report: (value, lines) => (wantsJson ? printJson(value) : printResult(pasteable(lines))),
     });
     return typeof outcome === 'number' ? outcome : EXIT.done;
   } catch (error) {
     const { exitCode, lines, json } = explain(error);
-    printNote(lines);
+    printNote(pasteable(lines, error));
     if (wantsJson) printJson(json);
     return exitCode;
   }
@@ -50,7 +58,15 @@ export async function runCli(argv: string[], wiring: Wiring, version: string): P
     .enablePositionalOptions()
     .exitOverride()
     .showHelpAfterError('Add --help to see the flags and an example.')
-    .configureOutput({ outputError: (text) => printNote(text.trimEnd().split('\n')) })
+    .configureOutput({
+      outputError: (text) =>
+        printNote(
+          text
+            .trimEnd()
+            .replace(/^error:/, 'Error:')
+            .split('\n'),
+        ),
+    })
     .addHelpText('after', helpFooter('joingate join --help'));
 
   const byName = new Map([['', program]]);

@@ -3,7 +3,7 @@ import { formatDuration } from '../core/durations.ts';
 import { printable } from '../core/input.ts';
 import { SECOND_MS } from '../core/limits.ts';
 import type { Progress } from '../joiner/progress.ts';
-import { findingLines, printNote, withoutTokens } from './output.ts';
+import { findingLines, printNote, warningLines, withoutTokens } from './output.ts';
 
 const REPEAT_MS = 30 * SECOND_MS;
 const FRAME_MS = 100;
@@ -15,7 +15,8 @@ const gistOf = (lines: readonly string[]): string => lines.join().replace(/[\d.]
 
 /** Plain lines, for a log. A cause is shown at once, and again now and then while it lasts. */
 class PlainProgress implements Progress {
-  #shownAt = new Map<string, number>();
+  readonly #shownAt = new Map<string, number>();
+  readonly #warned = new Set<Finding>();
 
   note(...lines: string[]): void {
     printNote(lines);
@@ -37,6 +38,11 @@ class PlainProgress implements Progress {
       this.#shownAt.set(key, now);
       this.note(...lines);
     }
+  }
+
+  warn(warnings: readonly Finding[]): void {
+    this.note(...warningLines(warnings.filter((warning) => !this.#warned.has(warning))));
+    for (const warning of warnings) this.#warned.add(warning);
   }
 
   end(): void {

@@ -6,7 +6,7 @@ import type { Voter } from '../joiner/promotion.ts';
 import { renewLocally, renewThrough, requireMember, type Renewal } from '../joiner/renew.ts';
 import type { Context } from './command.ts';
 import { describeNode, labelOf, readWishes, type NodeFlags } from './node-flags.ts';
-import { printNote, warningLines } from './output.ts';
+import { printNote, toSecond, warningLines } from './output.ts';
 import { withLink, withLocalGate, type ClientFlags } from './reach-gate.ts';
 import { runTask } from './task.ts';
 
@@ -32,7 +32,7 @@ export async function run(flags: Flags, context: Context): Promise<void> {
     const verdict = renewed ? 'Renewed' : 'Not due';
     printNote(warningLines(warnings));
     context.report({ ...describeNode(record, folder), renewed, expiresAt, warnings }, [
-      `${verdict}: the certificates of ${labelOf(record)} last until ${expiresAt}.`,
+      `${verdict}: the certificates of ${labelOf(record)} last until ${toSecond(expiresAt)}.`,
       ...more,
     ]);
   };

@@ -6,7 +6,7 @@ import { parseNodeName } from '../core/names.ts';
 import { duration, oneOf, wholeNumber } from '../core/setting-values.ts';
 import { formatToken, parseToken } from '../core/token-text.ts';
 import type { Context } from './command.ts';
-import { printNote } from './output.ts';
+import { printNote, toSecond } from './output.ts';
 import { withClient, withLocalGate, type ClientFlags } from './reach-gate.ts';
 
 interface Flags extends ClientFlags {
@@ -39,6 +39,6 @@ export async function run(flags: Flags, context: Context): Promise<void> {
   const token = pin ? minted.token : formatToken({ ...parseToken(minted.token), pin: null });
   // A script that captures both streams must still get the token alone.
   if (process.stderr.isTTY)
-    printNote([`Token ${minted.id} lasts until ${minted.expiresAt ?? ''}.`]);
+    printNote([`Token ${minted.id} lasts until ${toSecond(minted.expiresAt ?? '')}.`]);
   context.report({ ...minted, token }, [token]);
 }

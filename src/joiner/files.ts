@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { open, rename, rm } from 'node:fs/promises';
+import { dirname } from 'node:path';
 
 export interface Owner {
   uid: number;
@@ -14,6 +15,13 @@ export function readIfPresent(path: string): string | null {
     if ((error as NodeJS.ErrnoException).code === 'ENOENT') return null;
     throw error;
   }
+}
+
+/** Only the last folder gets `mode`. Node's own recursive mkdir never returns under /proc. */
+export function makeFolder(dir: string, mode?: number): void {
+  if (existsSync(dir)) return;
+  makeFolder(dirname(dir));
+  mkdirSync(dir, { mode });
 }
 
 /** After a power cut the file is the old one or the new one, whole and with its mode and owner. */

@@ -99,6 +99,8 @@ async function enter(plan: JoinPlan, earlier: MemberRecord | null, task: Task): 
   refuseLostData(folder, record);
   for (const { name, id } of replaced) progress.note(`Removed ${name} (${id}), which was dead.`);
   progress.note(`Admitted as the learner ${member.name} (${member.id}).`);
+  // Now, since one of them may be why the promotion never comes.
+  progress.warn(admission.warnings);
   const client = connection.client.withToken(promotion.token);
   const voter = await becomeVoter({ folder, record, client, etcd }, task, async () => {
     await folder.save(record, credentials);

@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { createServer } from 'node:net';
-import { dirname, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { certificatesIn } from '../client/certificates.ts';
 import type { Credentials } from '../contract/join.ts';
-import { InvalidValue } from '../core/input.ts';
+import { InvalidValue, UsageError } from '../core/input.ts';
 import { checkGateConfig, renderEtcdYaml, updateEtcdYaml } from './etcd-yaml.ts';
 import { Failure } from './failure.ts';
-import { readIfPresent, syncFolder, writeAtomically, type Owner } from './files.ts';
+import { makeFolder, readIfPresent, syncFolder, writeAtomically, type Owner } from './files.ts';
 import type { NodeKeys } from './node-keys.ts';
 import { formatRecord, memberNameOf, parseRecord, type NodeRecord } from './node-record.ts';
 
@@ -180,9 +180,11 @@ export class NodeFolder {
   }
 
   #makeFolders(): void {
-    fs.mkdirSync(dirname(this.dir), { recursive: true });
+    if (fs.existsSync(join(this.dir, 'token-secrets.json'))) {
+      throw new UsageError(`${this.dir} is a gate's folder. Give the node its own as --node-dir.`);
+    }
     for (const dir of [this.dir, this.#tlsDir, this.dataDir]) {
-      fs.mkdirSync(dir, { recursive: true, mode: 0o700 });
+      makeFolder(dir, 0o700);
       if (this.#owner) fs.lchownSync(dir, this.#owner.uid, this.#owner.gid);
     }
   }

@@ -8,6 +8,8 @@ export interface Progress {
   doing(activity: string): void;
   /** Why it cannot go on yet. Called after every attempt, so mostly with the same causes. */
   waiting(causes: readonly Finding[] | string): void;
+  /** What blocks nothing. Each is shown once. */
+  warn(warnings: readonly Finding[]): void;
 }
 
 /** What every step of a long command runs under. */
@@ -31,4 +33,9 @@ export const endingWith = ({ progress, signal }: Task, other: AbortSignal): Task
   signal: AbortSignal.any([signal, other]),
 });
 
-export const SILENT: Progress = { note: () => null, doing: () => null, waiting: () => null };
+export const SILENT: Progress = {
+  note: () => null,
+  doing: () => null,
+  waiting: () => null,
+  warn: () => null,
+};

@@ -1,0 +1,90 @@
+import { readFileSync } from 'node:fs';
+import t from 'tap';
+import { COMMANDS } from '../../src/cli/commands.ts';
+import { nextAddress } from '../support/addresses.js';
+import { cli } from '../support/cli.js';
+import { succeeded } from '../support/processes.js';
+import { tempDir } from '../support/sandbox.js';
+
+const SERVER = `https://${nextAddress()}:9345`;
+const TOKEN = `K10${'a'.repeat(64)}::eyJhbGciOiJIUzI1NiJ9.secret.part`;
+const longFlags = ({ flags }) => flags.map(({ syntax }) => syntax.split(' ')[0]);
+
+t.test("every command's help ends in an example that uses its own flags", async (t) => {
+  for (const spec of COMMANDS) {
+    const help = await succeeded(cli([...spec.name.split(' '), '--help']));
+    const example = help.split('\nExample:\n')[1];
+    t.match(example, new RegExp(`^ {2}joingate ${spec.name} `), spec.name);
+    const used = spec.load ? example.match(/--[a-z-]+/g) : [];
+    t.same(
+      used.filter((flag) => !longFlags(spec).includes(flag)),
+      [],
+    );
+  }
+});
+
+t.test('every command that reports has --json', async (t) => {
+  const without = COMMANDS.filter((spec) => spec.load && !longFlags(spec).includes('--json'));
+  t.same(
+    without.map(({ name }) => name),
+    ['serve'],
+  );
+});
+
+t.test('the reference names every command, and every flag that is no setting', async (t) => {
+  const reference = readFileSync(new URL('../../docs/cli.md', import.meta.url), 'utf8');
+  const words = COMMANDS.flatMap((spec) => [
+    spec.name,
+    ...(spec.name === 'serve' ? [] : longFlags(spec)),
+  ]);
+  t.same(
+    words.filter((word) => !reference.includes(word)),
+    [],
+  );
+});
+
+t.test('wrong usage exits 2, and names the flag or the variable', async (t) => {
+  const client = ['--server', SERVER, '--token', TOKEN];
+  const node = ['--node-dir', tempDir(), '--name', 'dune', '--address', nextAddress()];
+  const cases = [
+    [['frobnicate'], {}, 'unknown command'],
+    [['members', '--bogus'], {}, "unknown option '--bogus'"],
+    [['members', 'remov', 'ash'], {}, 'too many arguments'],
+    [['members'], {}, /--server.*--dir/],
+    [['members', '--server', SERVER], {}, 'A token is missing'],
+    [['members', ...client, '--dir', 'g'], {}, 'exclude each other'],
+    [['members', '--dir', ''], {}, '--dir is empty'],
+    [['join', ...client], {}, '--node-dir is missing'],
+    [['join', ...client, ...node], { JOINGATE_TIMEOUT: '5' }, 'JOINGATE_TIMEOUT is "5"'],
+    [['join', ...client, ...node], { JOINGATE_RESET: 'maybe' }, 'JOINGATE_RESET is "maybe"'],
+    [['join', ...client, ...node, '--address', '010.0.0.1'], {}, '--address is'],
+    [['join', ...client, ...node, '--peer-port', '2379'], {}, 'are both 2379'],
+    [['join', ...client, ...node, '--owner', 'no-such-user'], {}, 'is no user here'],
+    [['token', 'create', ...client, '--ttl', '401d'], {}, '--ttl is "401d"'],
+    [['events', ...client, '--limit', '0'], {}, '--limit is "0"'],
+  ];
+  for (const [args, env, stderr] of cases) {
+    t.match(await cli(args, { env }), { code: 2, stdout: /^$/, stderr }, String(stderr));
+  }
+});
+
+t.test('a flag beats its variable, and that of its rival', async (t) => {
+  const env = { JOINGATE_SERVER: 'wrong', JOINGATE_DIR: 'wrong', JOINGATE_TOKEN_FILE: 'wrong' };
+  const { code, stdout } = await cli(['members', '--server', SERVER, '--token', TOKEN, '--json'], {
+    env,
+  });
+  t.equal(code, 4);
+  t.match(JSON.parse(stdout), { code: 'UNREACHABLE', detail: `${SERVER} refused the connection` });
+});
+
+t.test('a token given in the wrong place is not printed', async (t) => {
+  for (const args of [
+    ['members', '--server', SERVER, '--token-file', TOKEN, '--json'],
+    ['members', '--server', TOKEN],
+    [TOKEN],
+  ]) {
+    const { code, stdout, stderr } = await cli(args);
+    t.equal(code, 2);
+    t.notMatch(stdout + stderr, /eyJ|secret/);
+  }
+});
