@@ -69,7 +69,7 @@ t.test('with no answer, the caller hears why before its own 10 s are up', async 
   t.equal(status, 503);
   t.match(body.message, `${down.url} (connect ECONNREFUSED`);
   t.match(body.message, `${silent.url} (silent for 8`);
-  t.match(body.message, `${stranger.url} (unable to verify`);
+  t.match(body.message, `${stranger.url} (certificate signature failure)`);
   t.same(stranger.calls, [], "another CA's server never sees the credentials");
 });
 

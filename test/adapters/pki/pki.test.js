@@ -1,0 +1,164 @@
+import fc from 'fast-check';
+import { createHash, X509Certificate } from 'node:crypto';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import t from 'tap';
+import { pinOf, readAuthority } from '../../../src/adapters/pki/authority.ts';
+import { readCsr } from '../../../src/adapters/pki/csr.ts';
+import { createIdentities } from '../../../src/adapters/pki/identity.ts';
+import { createIssuer } from '../../../src/adapters/pki/issuer.ts';
+import { createCsr, generateNodeKey } from '../../../src/adapters/pki/node-key.ts';
+import { DAY_MS } from '../../../src/core/limits.ts';
+import { openssl, opensslAuthority, P256, skip } from '../../adopt/openssl.js';
+import { createAuthority, issue } from '../../support/authority.js';
+import { tempDir } from '../../support/sandbox.js';
+
+const file = (name) => ({ name, text: readFileSync(name, 'utf8') });
+const load = ({ certFile, keyFile }) => readAuthority(file(certFile), file(keyFile));
+const all = (authority) => ({ api: authority, server: authority, peer: authority });
+const sha256 = (data) => createHash('sha256').update(data).digest('hex');
+const dir = tempDir('pki');
+
+function csrFor(keyCommand, options = '') {
+  writeFileSync(join(dir, 'node.key'), openssl(dir, keyCommand));
+  return openssl(dir, `req -new -key node.key -subj /CN=root${options}`);
+}
+
+async function issueFrom(authority, csr) {
+  const key = await readCsr(csr ?? (await createCsr(generateNodeKey())));
+  return createIssuer(all(authority), 365 * DAY_MS).issue(key, ['dune', '10.0.0.14', 'fd00::14']);
+}
+
+function verify(certificate, caFile) {
+  writeFileSync(join(dir, 'leaf.crt'), certificate);
+  return openssl(dir, `verify -CAfile ${caFile} -untrusted leaf.crt leaf.crt`).trim();
+}
+
+t.test('a CA signs with its key in any usual form', { skip }, async (t) => {
+  for (const [keyCommand, label] of [
+    [P256, 'EC PARAMETERS'],
+    ['ecparam -genkey -noout -name secp384r1', 'EC PRIVATE KEY'],
+    ['genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-521', 'PRIVATE KEY'],
+    ['genrsa -traditional 2048', 'RSA PRIVATE KEY'],
+    ['genrsa 2048', 'PRIVATE KEY'],
+    ['genpkey -algorithm ed25519', 'PRIVATE KEY'],
+  ]) {
+    const ca = opensslAuthority(keyCommand);
+    t.match(file(ca.keyFile).text, `-----BEGIN ${label}-----`);
+    const { credentials } = await issueFrom(load(ca));
+    t.equal(verify(credentials.peerCert, ca.certFile), 'leaf.crt: OK', keyCommand);
+  }
+});
+
+t.test('a chain: its root is the pin, and its first end is the end', { skip }, async (t) => {
+  const root = opensslAuthority(P256, { name: 'root', days: 10 });
+  const middle = opensslAuthority(P256, { name: 'middle', parent: root });
+  const ca = opensslAuthority(P256, { parent: middle });
+  const rootPem = file(root.certFile).text;
+  const { raw, validTo } = new X509Certificate(rootPem);
+  t.equal(pinOf(file(ca.certFile).text), sha256(raw));
+  t.equal(pinOf(rootPem), sha256(rootPem), 'a lone certificate is pinned by its bytes');
+
+  const backwards = file(ca.certFile)
+    .text.split(/(?=-----BEGIN)/)
+    .reverse()
+    .join('');
+  for (const authority of [load(ca), readAuthority({ text: backwards }, file(ca.keyFile))]) {
+    const { credentials, expiresAt } = await issueFrom(authority);
+    t.equal(verify(credentials.serverCert, root.certFile), 'leaf.crt: OK');
+    t.equal(expiresAt, Date.parse(validTo));
+  }
+});
+
+t.test('a CA that cannot sign is refused, by file', { skip }, async (t) => {
+  const ca = opensslAuthority('genrsa 2048');
+  const withKey = (text) => () => readAuthority(file(ca.certFile), { name: 'ca.key', text });
+  for (const form of ['pkey', 'rsa -traditional']) {
+    const encrypted = openssl(ca.dir, `${form} -in ca.key -aes128 -passout pass:secret`);
+    t.throws(withKey(encrypted), { message: /^ca.key is encrypted.*openssl pkey/ });
+  }
+  t.throws(withKey(generateNodeKey()), { message: `ca.key is not the key of ${ca.certFile}` });
+  t.throws(withKey(file(ca.keyFile).text.slice(0, 200)), { message: /^ca.key holds no private/ });
+  t.throws(withKey(openssl(dir, 'ecparam -genkey -name secp256k1')), { message: /kind of key/ });
+  t.throws(() => load({ ...ca, certFile: ca.keyFile }), { message: /holds no certificate/ });
+  const leaf = await issue(await createAuthority());
+  t.throws(() => load(leaf), { message: /leaf.crt is not a CA's certificate/ });
+  t.capture(Date, 'now', () => new Date().getTime() + 4000 * DAY_MS);
+  t.throws(() => load(ca), { message: /ca.crt expired at/ });
+});
+
+t.test('a key kept in the file of its certificate is never handed out', async (t) => {
+  const { certFile, keyFile } = await createAuthority();
+  const both = { name: 'ca.pem', text: file(keyFile).text + file(certFile).text };
+  t.notMatch(JSON.stringify(await issueFrom(readAuthority(both, both))), 'PRIVATE');
+});
+
+t.test('a request supplies its key and nothing else', { skip }, async (t) => {
+  const greedy = ' -addext basicConstraints=CA:TRUE -addext subjectAltName=DNS:ash';
+  const { credentials } = await issueFrom(load(await createAuthority()), csrFor(P256, greedy));
+  const [SERVER, CLIENT] = ['1.3.6.1.5.5.7.3.1', '1.3.6.1.5.5.7.3.2'];
+  const sans = 'DNS:dune, IP Address:10.0.0.14, IP Address:FD00:0:0:0:0:0:0:14';
+  const summary = (pem) => {
+    const { subject, subjectAltName, keyUsage, ca } = new X509Certificate(pem);
+    return [subject, subjectAltName, keyUsage, ca];
+  };
+  t.same(summary(credentials.serverCert), ['CN=etcd-server', sans, [SERVER, CLIENT], false]);
+  t.same(summary(credentials.peerCert), ['CN=etcd-peer', sans, [SERVER, CLIENT], false]);
+  t.same(summary(credentials.clientCert), ['CN=etcd-client', undefined, [CLIENT], false]);
+});
+
+t.test('one key has one ID, whoever writes its request', { skip }, async (t) => {
+  for (const keyCommand of [
+    'genrsa 2048',
+    'genpkey -algorithm ed25519',
+    P256.replace('prime256v1', 'secp384r1'),
+    P256,
+  ]) {
+    const theirs = await readCsr(csrFor(keyCommand).replaceAll('\n', '\r\n'));
+    const ours = await readCsr(await createCsr(file(join(dir, 'node.key')).text));
+    t.equal(ours.id, theirs.id, keyCommand);
+  }
+});
+
+t.test('a weak or broken request is refused with its rule', { skip }, async (t) => {
+  const good = csrFor(P256);
+  for (const [csr, problem] of [
+    [csrFor('genrsa 1024'), /RSA key of 1024 bits/],
+    [csrFor('ecparam -genkey -name secp521r1'), /not P-256, P-384/],
+    [csrFor(P256, ' -sha1'), /SHA-1/],
+    [csrFor('genrsa 2048', ' -md5'), /does not verify/],
+    [good + good, /not one certificate request/],
+    [good.replace(/\n.*\n/, '\n'), /cut short/],
+    [generateNodeKey(), /private key/],
+    [good + ' '.repeat(8192), /larger than 8192/],
+    ['', /not one certificate request/],
+  ]) {
+    await t.rejects(readCsr(csr), { name: 'InvalidValue', problem }, String(problem));
+  }
+});
+
+t.test('no changed byte makes a request for another key, or a crash', async (t) => {
+  const csr = await createCsr(generateNodeKey());
+  const { id } = await readCsr(csr);
+  const der = Buffer.from(csr.replace(/-.*-/g, ''), 'base64');
+  const property = fc.asyncProperty(fc.nat(der.length - 1), fc.nat(7), (at, bit) => {
+    const changed = Buffer.from(der);
+    changed[at] ^= 1 << bit;
+    return readCsr(csr.replace(/\n[^-]+/, `\n${changed.toString('base64')}\n`)).then(
+      (key) => key.id === id,
+      (error) => error.name === 'InvalidValue',
+    );
+  });
+  await t.resolves(fc.assert(property, { seed: 5, numRuns: 200 }));
+});
+
+t.test("the gate's own certificate is renewed before it ends", async (t) => {
+  const settings = { etcdUser: 'keeper', tlsSans: ['gate.lab.test'], certLifetimeMs: DAY_MS };
+  const { serving, etcdClient } = createIdentities(all(load(await createAuthority())), settings);
+  t.equal(new X509Certificate((await etcdClient()).cert).subject, 'CN=keeper');
+  const first = await serving();
+  t.ok(new X509Certificate(first.cert).checkHost('gate.lab.test'));
+  const end = Date.parse(new X509Certificate(first.cert).validTo);
+  t.capture(Date, 'now', () => end - 100);
+  t.not((await serving()).cert, first.cert);
+});
