@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import t from 'tap';
 import { succeeded } from '../support/processes.js';
 import { startWriter } from '../support/writer.js';
@@ -12,6 +14,8 @@ const dune = site.node('dune', cedar.address);
 
 t.test('A3: a reinstalled node is refused by name, and --replace joins it', async (t) => {
   await cedar.etcd.kill();
+  t.match(await site.join(cedar, ['--reset']), { code: 3, stderr: 'ALREADY_MEMBER' });
+  t.ok(existsSync(join(cedar.dir, 'data/member/wal')), 'a refused --reset moves nothing');
   const refused = await site.join(newCedar);
   t.match(refused, { code: 3, stderr: new RegExp(`^Refused: .*${cedar.id}.*ALREADY_MEMBER`, 'm') });
   const weak = await site.join(newCedar, ['--replace', '--token', await site.mint()]);

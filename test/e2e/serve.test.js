@@ -24,7 +24,7 @@ t.test('the gate starts while etcd is down, and is ready when etcd is', async (t
   const { url } = await site.serve();
   t.equal(await statusOf(`${url}/healthz`), 200);
   t.equal(await statusOf(`${url}/readyz`), 503);
-  t.match(await site.operate('doctor'), { code: 3, stderr: ash.clientUrl });
+  t.match(await site.operate('doctor'), { code: 3, stdout: /^Problem: .*ETCD_UNREACHABLE/ });
 
   const birch = site.node('birch');
   const joining = site.launchJoin(birch);

@@ -1,5 +1,5 @@
 // A cluster made only with the built command, as a user would make it.
-import { readFileSync } from 'node:fs';
+import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { nextAddress } from '../support/addresses.js';
 import { cli, etcdOf, launchCli, START_ETCD, startCli } from '../support/cli.js';
@@ -15,6 +15,14 @@ export const says = (running, pattern) =>
   until(() => pattern.test(running.stderr), { what: `${pattern} on stderr` }).catch((error) => {
     throw new Error(`${error.message}, in:\n${running.stderr}`);
   });
+
+/** Lets a command run out of time. On a busy machine it needs longer to have heard a cause. */
+export async function outOfTime(command, seconds = 2) {
+  const outcome = await command(['--timeout', `${seconds}s`]);
+  const isEarly = outcome.code === 4 && !/^Cause: /m.test(outcome.stderr);
+  if (isEarly && seconds >= 16) throw new Error(`No cause was shown:\n${outcome.stderr}`);
+  return isEarly ? outOfTime(command, seconds * 2) : outcome;
+}
 
 const hostOf = (address) => (address.includes(':') ? `[${address}]` : address);
 
@@ -68,6 +76,8 @@ export class Site {
     site.nodes = names.map((name) => site.node(name));
     const endpoints = site.nodes.map((node) => node.clientUrl).join();
     await succeeded(cli(['init', '--dir', site.dir, '--endpoints', endpoints]));
+    // A busy machine must not pass for a dead member.
+    appendFileSync(join(site.dir, 'joingate.yaml'), 'probeTimeout: 3s\n');
     [site.token, site.operatorToken] = await Promise.all([
       site.mint('--allow-replace'),
       site.mint('--role', 'operator'),
