@@ -10,7 +10,7 @@ FROM node:22-trixie-slim AS base
 COPY --from=build /src/package.json /opt/joingate/
 COPY --from=build /src/dist /opt/joingate/dist
 # A new named volume takes its owner from the folder that it covers.
-RUN ln -s /opt/joingate/dist/joingate.js /usr/local/bin/joingate \
+RUN ln -s /opt/joingate/dist/joingate.cjs /usr/local/bin/joingate \
   && install -d -o node -g node -m 700 /etc/joingate /var/lib/joingate /run/joingate
 
 # A cluster member: the same command, and etcd.

@@ -25,7 +25,7 @@ runcmd:
     curl -fsSL -o /run/joingate.tgz https://files.example.com/joingate-standalone.tgz
     echo "TARBALL_SHA256  /run/joingate.tgz" | sha256sum --check
     tar -xzf /run/joingate.tgz -C /opt
-    ln -s /opt/joingate/dist/joingate.js /usr/local/bin/joingate
+    ln -s /opt/joingate/dist/joingate.cjs /usr/local/bin/joingate
     cp /opt/joingate/deploy/systemd/joingate* /etc/systemd/system/
     systemd-sysusers /opt/joingate/deploy/systemd/sysusers.conf
     systemctl daemon-reload

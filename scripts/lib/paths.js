@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const DIST = join(ROOT, 'dist');
-export const BIN = join(DIST, 'joingate.js');
+export const BIN = join(DIST, 'joingate.cjs');
 
 const modules = join(ROOT, 'node_modules');
 /** Downloaded programs; safe to delete. Work trees that link to one node_modules share it too. */

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import manifest from '../../package.json' with { type: 'json' };
 import { runCli } from '../cli/program.ts';
 import type { Wiring } from '../cli/wiring.ts';
@@ -17,4 +16,6 @@ for (const stream of [process.stdout, process.stderr]) {
   });
 }
 
-process.exitCode = await runCli(process.argv.slice(2), wiring, manifest.version);
+void runCli(process.argv.slice(2), wiring, manifest.version).then((code) => {
+  process.exitCode = code;
+});

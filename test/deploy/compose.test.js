@@ -25,7 +25,7 @@ async function buildImage() {
   }
   symlinkSync(join(ROOT, 'node_modules'), join(context, 'node_modules'));
   await succeeded(run(process.execPath, ['scripts/build.js', '--no-types'], { cwd: context }));
-  symlinkSync(join(context, 'dist/joingate.js'), join(bin, 'joingate'));
+  symlinkSync(join(context, 'dist/joingate.cjs'), join(bin, 'joingate'));
   return [bin, join(context, 'deploy/container'), TOOLS, process.env.PATH].join(delimiter);
 }
 

@@ -109,7 +109,7 @@ t.test('from the standalone tarball, with no node_modules anywhere', slow, async
   const [opt, bin] = [folder('opt'), folder('bin')];
   const tarball = (await npm(packed, 'run', '--silent', 'tarball')).trim();
   await succeeded(run('tar', ['-xzf', tarball, '-C', opt]));
-  symlinkSync(join(opt, 'joingate/dist/joingate.js'), join(bin, 'joingate'));
+  symlinkSync(join(opt, 'joingate/dist/joingate.cjs'), join(bin, 'joingate'));
   await mainJob(t, bin);
   t.ok(existsSync(join(opt, 'joingate/deploy/systemd/joingate.service')), 'it has the units');
 });

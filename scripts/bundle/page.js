@@ -3,7 +3,7 @@ import { build } from 'esbuild';
 import { createHash } from 'node:crypto';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { DIST, ROOT } from './paths.js';
+import { DIST, ROOT } from '../lib/paths.js';
 
 const source = (name) => join(ROOT, 'src/page', name);
 const hashOf = (text) => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
