@@ -107,7 +107,10 @@ t.test('a kubeadm cluster', { skip }, async (t) => {
     const doctor = await cli(['doctor', '--dir', cluster.dir], {
       env: { JOINGATE_KUBECONFIG: kubeconfig, JOINGATE_PROBE_TIMEOUT: '10s' },
     });
-    t.match(doctor, { code: 0, stdout: /NAME +NODE[^]* ash +ash [^]* birch +- [^]*has no Node/ });
+    t.match(doctor, {
+      code: 0,
+      stdout: /NAME +NODE[^]* ash +ash [^]* birch +<none> [^]*has no Node/,
+    });
     await register(birch);
   });
 
