@@ -37,9 +37,9 @@ export function askPromotion(world, node) {
 }
 
 export function askWithdrawal(world, node) {
-  const { grant } = node;
+  const { grant, memberId } = node;
   const run = ({ membership }) => membership.withdraw(grant.admissionId, grant);
-  return world.fleet.ask({ kind: 'withdraw', by: node.name, node, run });
+  return world.fleet.ask({ kind: 'withdraw', by: node.name, node, memberId, run });
 }
 
 export function askRenewal(world, node, changes) {
