@@ -40,6 +40,12 @@ t.test('FORBIDDEN: a token with the limit that was missing', async (t) => {
   t.match(await asDune(replacing, '--replace', '--wait'), { code: 0 });
 });
 
+t.test('UNAUTHENTICATED: a new token', async (t) => {
+  const asDune = (token) => site.check(site.node('dune'), ['--token', token, '--wait']);
+  const token = await obey(await asDune(site.token.slice(0, -9)), 'UNAUTHENTICATED');
+  t.match(await asDune(token), { code: 0 });
+});
+
 t.test('NOT_FOUND: the list of tokens', async (t) => {
   t.match(await obey(await site.operate('token', 'revoke', 'abc'), 'NOT_FOUND'), /^ID +ROLE/);
 });
@@ -86,6 +92,19 @@ t.test('NO_QUORUM leads to the doctor', async (t) => {
   t.match(await follow(report, 'NO_QUORUM'), { code: 3, stdout: 'recover from ash-' });
   for (const node of [birch, cedar]) node.etcd.thaw();
   await site.eventually(['members'], /Fault tolerance: 1/);
+});
+
+t.test('ALARM_ACTIVE: a corrupt member is stopped, and may then be removed', async (t) => {
+  const alarm = { action: 'Activate', memberID: decimalId(cedar.id), alarm: 'Corrupt' };
+  await until(() => ash.client.raw.maintenance.alarm(alarm, within()));
+  const report = await diagnosed('alarm CORRUPT');
+  await cedar.etcd.kill();
+  await until(() => ash.client.raw.maintenance.alarm({ action: 'Get' }, within()));
+  t.match(
+    await obey(report, 'ALARM_ACTIVE', { JOINGATE_DRY_RUN: 'true' }),
+    /^Would remove .* cedar-/m,
+  );
+  await t.resolves(ash.client.put('writable', 'again'));
 });
 
 t.test('a dead member: every refusal names the one command that removes it', async (t) => {

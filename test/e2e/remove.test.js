@@ -1,3 +1,5 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import t from 'tap';
 import { cli, onTerminal } from '../support/cli.js';
 import { succeeded } from '../support/processes.js';
@@ -66,5 +68,14 @@ t.test('C5: a removed node that reboots stays out, until it is reset', async (t)
   t.same(await roster(ash), ['ash', 'birch']);
 
   await succeeded(site.join(cedar, ['--reset']));
+  t.same(await roster(ash), ['ash', 'birch', 'cedar']);
+});
+
+t.test('a voter that has lost its data comes back as its refusal says', async (t) => {
+  const { id } = cedar;
+  await cedar.etcd.kill();
+  rmSync(join(cedar.dir, 'data'), { recursive: true });
+  const [, flags] = /lost its data[^]*join with (.*)\./.exec((await site.join(cedar)).stderr);
+  t.match(await json(site.join(cedar, [...flags.split(' '), '--json'])), { replaced: [{ id }] });
   t.same(await roster(ash), ['ash', 'birch', 'cedar']);
 });

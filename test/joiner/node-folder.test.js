@@ -4,6 +4,7 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  statSync,
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
@@ -119,5 +120,16 @@ t.test('a log that cannot be read has no identity', async (t) => {
   for (const bytes of [Buffer.alloc(0), Buffer.alloc(300, 0xff), Buffer.from('not a log')]) {
     writeFileSync(join(wal, '0.wal'), bytes);
     t.equal(readDataIdentity(join(wal, '../..')), null);
+  }
+});
+
+const skip = process.getuid() !== 0 && 'needs root';
+t.test('the owner gets the folder, and keeps it when root renews', { skip }, async (t) => {
+  const owner = { uid: 65534, gid: 65533 };
+  const folder = new NodeFolder(join(tempDir(), 'new/node'), owner);
+  await folder.ensureKey(keys);
+  await new NodeFolder(folder.dir).save(RECORD, { peerCert: 'renewed' });
+  for (const path of ['.', 'data', 'etcd.yaml', 'admission.json', 'tls/node.key', 'tls/peer.crt']) {
+    t.match(statSync(join(folder.dir, path)), owner, path);
   }
 });
