@@ -75,18 +75,44 @@ async function mainJob(t, binDir) {
   return cwd;
 }
 
+/** A snapshot as it is after `npm ci`. */
+async function checkout() {
+  const copy = await snapshot();
+  symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
+  return copy;
+}
+
 const source = await snapshot();
-const packed = await snapshot();
-symlinkSync(join(ROOT, 'node_modules'), join(packed, 'node_modules'));
+t.jobs = 2;
+
+t.test('from a git URL, into a project', slow, async (t) => {
+  await mainJob(t, join(await newProject(`git+file://${source}`), 'node_modules/.bin'));
+});
+
+t.test('from a git URL, globally', slow, async (t) => {
+  const prefix = folder('prefix');
+  await npm(prefix, 'install', '--global', '--prefix', prefix, `git+file://${source}`);
+  await mainJob(t, join(prefix, 'bin'));
+});
 
 t.test('from npm pack, into a project', slow, async (t) => {
+  const packed = await checkout();
   const tarball = join(packed, (await npm(packed, 'pack', '--silent')).trim());
   const project = await newProject(tarball);
   const site = await mainJob(t, join(project, 'node_modules/.bin'));
 
   cpSync(join(import.meta.dirname, 'consumer.mts'), join(project, 'consumer.mts'));
   const tsc = join(ROOT, 'node_modules/typescript/bin/tsc');
-  const options = ['--strict', '--skipLibCheck', '--module', 'nodenext', '--target', 'es2023', '--types', 'node'];
+  const options = [
+    '--strict',
+    '--skipLibCheck',
+    '--module',
+    'nodenext',
+    '--target',
+    'es2023',
+    '--types',
+    'node',
+  ];
   const types = ['--typeRoots', join(ROOT, 'node_modules/@types')];
   const compile = [tsc, ...options, ...types, 'consumer.mts'];
   t.has(await run(process.execPath, compile, { cwd: project }), { code: 0, stdout: '' }, 'types');
@@ -107,19 +133,9 @@ t.test('from npm pack, into a project', slow, async (t) => {
 
 t.test('from the standalone tarball, with no node_modules anywhere', slow, async (t) => {
   const [opt, bin] = [folder('opt'), folder('bin')];
-  const tarball = (await npm(packed, 'run', '--silent', 'tarball')).trim();
+  const tarball = (await npm(await checkout(), 'run', '--silent', 'tarball')).trim();
   await succeeded(run('tar', ['-xzf', tarball, '-C', opt]));
   symlinkSync(join(opt, 'joingate/dist/joingate.cjs'), join(bin, 'joingate'));
   await mainJob(t, bin);
   t.ok(existsSync(join(opt, 'joingate/deploy/systemd/joingate.service')), 'it has the units');
-});
-
-t.test('from a git URL, into a project', slow, async (t) => {
-  await mainJob(t, join(await newProject(`git+file://${source}`), 'node_modules/.bin'));
-});
-
-t.test('from a git URL, globally', slow, async (t) => {
-  const prefix = folder('prefix');
-  await npm(prefix, 'install', '--global', '--prefix', prefix, `git+file://${source}`);
-  await mainJob(t, join(prefix, 'bin'));
 });
