@@ -8,7 +8,7 @@ import { until } from '../support/until.js';
 import { json, roster, Site } from './site.js';
 
 const site = await Site.grow(t, ['ash', 'birch', 'cedar']);
-const [ash, birch, cedar] = site.nodes;
+const [ash, , cedar] = site.nodes;
 const remove = (...args) => site.operate('members', 'remove', ...args);
 const { skip } = needs('script');
 

@@ -46,19 +46,23 @@ t.test('on SIGTERM it stops being ready, still answers, and exits 0', async (t) 
 });
 
 t.test('join passes a dead and a frozen replica, and one that dies under it', async (t) => {
-  const [frozen, doomed] = await Promise.all([site.serve(), site.serve()]);
+  const [frozen, spare] = await Promise.all([site.serve(), site.serve()]);
   await frozen.freeze();
-  const servers = [`https://${nextAddress()}:9345`, frozen.url, doomed.url, site.gate.url].join();
+  const servers = [`https://${nextAddress()}:9345`, frozen.url, spare.url, site.gate.url].join();
   const cedar = site.node('cedar');
   const joining = site.launchJoin(cedar, ['--server', servers, '--start', '']);
   await says(joining, /Start etcd now/);
-  await doomed.kill();
-  t.match(doomed.log(), '/v1/join');
+  // On a busy machine the first live one may be passed over as silent too.
+  const admitter = await until(() =>
+    [spare, site.gate].find((gate) => gate.log().includes('admitted: cedar')),
+  );
+  await admitter.kill();
   const [, command] = /Start etcd now:\n +(.*)/.exec(joining.stderr);
   launchShell(`exec ${command}`);
   t.match(await joining.done, { code: 0 });
   t.same(await roster(ash), ['ash', 'cedar']);
-  await Promise.all([site.dismiss(cedar), frozen.kill()]);
+  if (admitter === site.gate) await site.gate.startAgain();
+  await Promise.all([site.dismiss(cedar), frozen.kill(), spare.kill()]);
 });
 
 t.test('join rides out a restart of its only gate', async (t) => {
