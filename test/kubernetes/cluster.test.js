@@ -38,7 +38,8 @@ t.test('a kubeadm cluster', { skip }, async (t) => {
   );
   const [ash, birch, cedar] = cluster.members;
   await cluster.lead(ash);
-  const { endpoints } = cluster;
+  // Not cedar: it comes back as a learner, and kube-apiserver fails the calls that it sends to one.
+  const endpoints = [ash.clientUrl, birch.clientUrl];
   const api = await startApiserver(t, programs, { folder, address: ash.address, endpoints });
   await api.kubectl('apply', '--validate=false', '-f', join(ROOT, 'deploy/kubernetes/rbac.yaml'));
   const token = (await api.kubectl('-n', 'kube-system', 'create', 'token', 'joingate')).trim();
