@@ -98,3 +98,14 @@ situation(
     t.match(refusal, { code: 'ETCD_UNREACHABLE', message: /gave its status, but no member list/ });
   },
 );
+
+situation('a probe that fails late is not waited for twice', { voters: 3 }, async (t, world) => {
+  const { cluster, timeline } = world;
+  const { id } = cluster.members.find((member) => member.id !== cluster.leaderId);
+  const server = cluster.servers.get(id);
+  cluster.freeze(server);
+  timeline.after(950, () => cluster.kill(server, { isHostDown: true }));
+  await askRemoval(world, id, false);
+  t.notOk(cluster.member(id));
+  t.ok(timeline.elapsedMs < 1500, `it took ${timeline.elapsedMs} virtual ms`);
+});

@@ -21,7 +21,7 @@ export interface Observation extends Cluster {
   session: Session;
   /** For a transaction that depends on a record as this look saw it. */
   guard(key: string): { key: string; revision: number };
-  /** The URLs that used up their deadline. */
+  /** The URLs that kept this look waiting in vain. */
   silentUrls: string[];
 }
 

@@ -47,6 +47,7 @@ export class Survey {
   readonly #dependencies: SurveyDependencies;
   readonly #knownSilent: ReadonlySet<string>;
   readonly #started = new Set<string>();
+  readonly #failedSlowly = new Set<string>();
   #pending: Promise<unknown>[] = [];
 
   constructor(dependencies: SurveyDependencies, knownSilent: ReadonlySet<string>) {
@@ -54,11 +55,13 @@ export class Survey {
     this.#knownSilent = knownSilent;
   }
 
-  /** The URLs that used up their deadline. */
+  /** The URLs that used up their deadline, or failed only after a wait. */
   silentUrls(): string[] {
     const isTimeout = (outcome: unknown): boolean =>
       outcome instanceof EtcdFault && outcome.kind === 'timeout';
-    return [...this.reports, ...this.peers].filter(([, o]) => isTimeout(o)).map(([url]) => url);
+    return [...this.reports, ...this.peers]
+      .filter(([url, outcome]) => isTimeout(outcome) || this.#failedSlowly.has(url))
+      .map(([url]) => url);
   }
 
   isSeed(url: string): boolean {
@@ -108,6 +111,15 @@ export class Survey {
     return this.#knownSilent.has(url) ? Math.min(SECOND_CHANCE_MS, timeoutMs) : timeoutMs;
   }
 
+  async #timed<T>(url: string, call: Promise<T>): Promise<T | EtcdFault> {
+    const { clock } = this.#dependencies;
+    const startedAt = clock.now();
+    const outcome = await orFault(call);
+    const isSlow = clock.now() - startedAt > SECOND_CHANCE_MS;
+    if (outcome instanceof EtcdFault && isSlow) this.#failedSlowly.add(url);
+    return outcome;
+  }
+
   async #visitSeed(resolving: Promise<Seed>): Promise<void> {
     const seed = await resolving;
     this.seeds.push(seed);
@@ -131,7 +143,7 @@ export class Survey {
       for (const url of clientUrls) this.#visit(canonicalUrl(url), clusterId);
       for (const url of peerUrls.map(canonicalUrl)) {
         this.#once(`peer ${url}`, async () => {
-          this.peers.set(url, await orFault(etcd.probePeer(url, this.#timeoutFor(url))));
+          this.peers.set(url, await this.#timed(url, etcd.probePeer(url, this.#timeoutFor(url))));
         });
       }
       for (const url of [...peerUrls, ...clientUrls]) {
@@ -151,7 +163,7 @@ export class Survey {
   ): Promise<Report | EtcdFault> {
     const { etcd, clock } = this.#dependencies;
     const startedAt = clock.now();
-    const status = await orFault(etcd.status(url, timeoutMs));
+    const status = await this.#timed(url, etcd.status(url, timeoutMs));
     if (status instanceof EtcdFault) return status;
     const latencyMs = clock.now() - startedAt;
     const report = { url, status, latencyMs, members: null, outOfTouch: timedOut() };
