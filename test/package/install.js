@@ -11,7 +11,7 @@ import { tempDir } from '../support/sandbox.js';
 
 const INSTALL_TIMEOUT_MS = 600_000;
 t.setTimeout(2 * INSTALL_TIMEOUT_MS);
-const slow = { timeout: INSTALL_TIMEOUT_MS };
+const slow = () => ({ timeout: INSTALL_TIMEOUT_MS });
 
 const folder = (label) => tempDir(label, { onDisk: true });
 const git = (cwd, ...args) => succeeded(run('git', args, { cwd }));
@@ -85,17 +85,17 @@ async function checkout() {
 const source = await snapshot();
 t.jobs = 2;
 
-t.test('from a git URL, into a project', slow, async (t) => {
+t.test('from a git URL, into a project', slow(), async (t) => {
   await mainJob(t, join(await newProject(`git+file://${source}`), 'node_modules/.bin'));
 });
 
-t.test('from a git URL, globally', slow, async (t) => {
+t.test('from a git URL, globally', slow(), async (t) => {
   const prefix = folder('prefix');
   await npm(prefix, 'install', '--global', '--prefix', prefix, `git+file://${source}`);
   await mainJob(t, join(prefix, 'bin'));
 });
 
-t.test('from npm pack, into a project', slow, async (t) => {
+t.test('from npm pack, into a project', slow(), async (t) => {
   const packed = await checkout();
   const tarball = join(packed, (await npm(packed, 'pack', '--silent')).trim());
   const project = await newProject(tarball);
@@ -131,7 +131,7 @@ t.test('from npm pack, into a project', slow, async (t) => {
   );
 });
 
-t.test('from the standalone tarball, with no node_modules anywhere', slow, async (t) => {
+t.test('from the standalone tarball, with no node_modules anywhere', slow(), async (t) => {
   const [opt, bin] = [folder('opt'), folder('bin')];
   const tarball = (await npm(await checkout(), 'run', '--silent', 'tarball')).trim();
   await succeeded(run('tar', ['-xzf', tarball, '-C', opt]));
