@@ -121,6 +121,8 @@ t.test(
 
     const dune = await cluster.node('dune');
     t.same((await gate.join(dune)).codes, ['CLUSTER_SPLIT', 'MEMBER_UNHEALTHY']);
+    const reversed = await cluster.startGate({ endpoints: [cedar.clientUrl, ash.clientUrl] });
+    t.match((await reversed.members()).members, [{ name: 'other' }], 'the first endpoint decides');
     const narrow = await cluster.startGate({ endpoints: ash.clientUrl });
     t.match((await narrow.join(dune)).body, { code: 'MEMBER_UNHEALTHY', detail: 'foreign' });
     t.match((await narrow.members()).members[2], { id: cedar.id, state: 'foreign' });

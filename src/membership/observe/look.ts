@@ -30,9 +30,11 @@ function homeReports(survey: Survey, { endpoints }: SurveyDependencies): Report[
   const answers = [...survey.reports.values()].filter(
     (r): r is Report => !(r instanceof EtcdFault),
   );
-  const clusterId =
-    answers.find(({ status }) => status.clusterId === endpoints.clusterId)?.status.clusterId ??
-    answers.find(({ url }) => survey.isSeed(url))?.status.clusterId;
+  const [first] = survey.seeds
+    .flatMap(({ urls }) => urls)
+    .flatMap((seed) => answers.filter(({ url }) => url === seed));
+  const followed = answers.find(({ status }) => status.clusterId === endpoints.clusterId);
+  const clusterId = (followed ?? first)?.status.clusterId;
   // The longest list first, since a twin is the smaller side; then whoever is furthest ahead.
   const rank = ({ members, status }: Report): number[] => [
     members?.length ?? 0,

@@ -175,7 +175,12 @@ export class Survey {
         ? timedOut()
         : orFault(etcd.range(url, { key: TURN_KEY, only: 'count' }, leftMs));
     const members = await orFault(etcd.listMembers(url, leftMs));
-    if (!(members instanceof EtcdFault)) onList(status, members);
+    // The first call may have paid for a connection, which says nothing of the member.
+    const listedMs = clock.now() - startedAt - latencyMs;
+    if (!(members instanceof EtcdFault)) {
+      report.latencyMs = Math.min(latencyMs, listedMs);
+      onList(status, members);
+    }
     const read = await reading;
     return {
       ...report,
