@@ -72,7 +72,8 @@ async function follow(own: NonNullable<typeof session>): Promise<void> {
     own.seenAt = new Date();
     showCluster(members.body);
   } else if (members.problem && TOKEN_REFUSALS.has(members.problem.code)) {
-    return signOut(members.problem.detail);
+    signOut(members.problem.detail);
+    return;
   } else {
     showOutage(members.problem, own.seenAt);
   }
