@@ -1,7 +1,7 @@
 // Builds, gets etcd, and runs tap: on everything, or on the files and folders that are named.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, readdirSync, statSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { getEtcd } from './lib/get-etcd.js';
@@ -10,6 +10,14 @@ import { tally } from './lib/tally.js';
 
 /** Tests against etcd mostly wait, but too many at once would start elections. */
 const JOBS = Math.min(availableParallelism() + 1, 8);
+
+/** Given a folder, tap would run its helpers too. */
+const testsIn = (path) =>
+  statSync(path, { throwIfNoEntry: false })?.isDirectory()
+    ? readdirSync(path, { recursive: true })
+        .filter((name) => name.endsWith('.test.js'))
+        .map((name) => join(path, name))
+    : path;
 
 const { etcd, version } = await getEtcd({ say: console.log }).catch((error) => {
   console.error(error.message);
@@ -22,7 +30,7 @@ console.log(`Testing with etcd ${version}`);
 
 const tap = spawn(
   join(ROOT, 'node_modules/.bin/tap'),
-  ['--reporter=tap', ...process.argv.slice(2)],
+  ['--reporter=tap', ...process.argv.slice(2).flatMap(testsIn)],
   {
     cwd: ROOT,
     env: { TAP_JOBS: String(JOBS), ...process.env, ETCD_BIN: etcd },

@@ -32,7 +32,7 @@ function block(prefix) {
     cidr: `${prefix}.0/24`,
     /** An address that this block has not handed out before. */
     next() {
-      if (++last === CLAIM_HOST) throw new Error(`${prefix}.0/24 is used up: claim another block`);
+      if (++last >= CLAIM_HOST) throw new Error(`${prefix}.0/24 is used up: claim another block`);
       return `${prefix}.${last}`;
     },
   };

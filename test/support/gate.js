@@ -4,6 +4,11 @@ import { createLogger } from '../../src/http/log.ts';
 import { openGate } from '../../src/main/open.ts';
 import { assertDescribed } from './api-description.js';
 
+// Node prints its warnings to the operator, so here each one fails the test.
+process.on('warning', (warning) => {
+  throw warning;
+});
+
 const SECRET = /eyJ[\w-]+\.[\w-]+\.[\w-]{20}|PRIVATE KEY-|CERTIFICATE REQUEST-/;
 
 /**

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { connect, type ConnectionOptions } from 'node:tls';
 import { Pool } from 'undici';
 import type { HostAndPort } from '../../core/addresses.ts';
@@ -19,6 +20,8 @@ export class PeerPort implements Link {
 
   constructor(url: string, at: HostAndPort, tls: ConnectionOptions) {
     const { signal } = this.#closing;
+    // Every attempt to connect listens.
+    setMaxListeners(0, signal);
     this.#pool = new Pool(url, {
       connect: (_target, done) => {
         const options = { ...tls, ...at, ALPNProtocols: ['http/1.1'], signal };

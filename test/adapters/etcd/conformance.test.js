@@ -53,8 +53,10 @@ async function add(lab, via, member) {
 
 /** What etcd says to an add now. It leaves no learner. */
 async function tryAdd(lab, via) {
-  const member = lab.plan('probe');
+  const member = (lab.unused ??= lab.plan('probe'));
   const result = await outcome(add(lab, via, member));
+  // etcd will not take one peer URL twice in a second.
+  if (result !== 'unhealthy-cluster') lab.unused = undefined;
   if (result === 'ok') await at(lab, via).remove(member.id);
   return result;
 }
