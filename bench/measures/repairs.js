@@ -18,8 +18,8 @@ async function threeVoters(stage) {
   for (const node of voters.slice(1)) await cluster.join(node);
   const atRest = async () => {
     await until(async () => (await cluster.call('GET', '/v1/members')).body.admitting);
-    await sleep(REST_MS);
     const { members } = (await cluster.call('GET', '/v1/members')).body;
+    await sleep(REST_MS);
     const { id, nodeName } = members.find(({ isLeader }) => isLeader);
     const leader = voters.find(({ name }) => name === nodeName);
     return { leader, leaderId: id, followers: voters.filter((node) => node !== leader) };
@@ -32,7 +32,7 @@ async function oneRound(stage, note) {
   const spare = stage.nodes[3];
   const { name, address } = spare;
 
-  /** Asks in three ways at once, each of which must name the member. */
+  /** Asks in three ways, each of which must name the member. */
   async function nameTheCause(situation, member) {
     const names = (text) => assert.match(text, new RegExp(`${member.name}-`), situation);
     const request = async (...args) =>

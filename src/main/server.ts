@@ -1,4 +1,5 @@
 import type { AddressInfo } from 'node:net';
+import { setFlagsFromString } from 'node:v8';
 import { systemClock } from '../adapters/system.ts';
 import { httpsUrl } from '../core/addresses.ts';
 import { UsageError } from '../core/input.ts';
@@ -10,6 +11,8 @@ import type { SettingsInput } from './settings.ts';
 const NOTICE_MS = 1.5 * SECOND_MS;
 /** What is left undone after this, another replica finishes. */
 const MAX_DRAIN_MS = 15 * SECOND_MS;
+/** V8 sizes its heap for the host. Unchecked, a replica holds 150 MB of garbage on a large one. */
+const SMALL_HEAP = '--optimize-for-size --semi-space-growth-factor=1 --heap-growing-percent=30';
 
 const LISTEN_REMEDIES: Partial<Record<string, string>> = {
   EADDRINUSE: 'Something else listens there, as rke2 does on 9345. Give another --listen.',
@@ -47,6 +50,8 @@ export async function serve(options: { dir: string; settings: SettingsInput }): 
   const { app, drain, folder, settings } = gate;
   const stopping = firstSignal();
   await listen(gate);
+  // Only now: V8 accepts no saved bytecode once a flag has changed.
+  setFlagsFromString(SMALL_HEAP);
   const { endpoints } = settings.policy;
   const { port } = app.server.address() as AddressInfo;
   app.log.info({ host: settings.listen.host, port, kind: folder.kind, endpoints }, 'listening');

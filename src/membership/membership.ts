@@ -42,9 +42,10 @@ export function createMembership(context: Context): Membership {
   const maxReadMs = 2 * context.policy.probeTimeoutMs;
   const readiness = new SharedRead(context.clock, maxReadMs, () => reachesQuorum(context));
   const history = new SharedRead(context.clock, maxReadMs, () => context.events.newestFirst());
-  context.events.onEvent(() => {
+  context.events.onEvent(({ type }) => {
     history.forget();
     context.observer.forget();
+    if (type !== 'admitted') context.waitingRoom.wakeAll();
   });
   return {
     admit: (call) => admit(context, call),

@@ -3,6 +3,8 @@ import { MAX_WAIT_MS, MAX_WAITERS } from '../core/limits.ts';
 import type { Clock } from '../state/ports.ts';
 
 const RETRY_MS = 100;
+/** For a wait on somebody else's join. Its end wakes the waiter, unless another replica ends it. */
+const QUEUE_RETRY_MS = 250;
 const MAX_PAUSE_MS = 500;
 /** A crowd retries more slowly, so that its size does not show in etcd's load. */
 const PAUSE_PER_WAITER_MS = 4;
@@ -16,9 +18,14 @@ export interface Patience {
 
 export const NO_PATIENCE: Patience = { waitMs: 0 };
 
+const retryMsOf = ({ code, retryAfterMs }: Refusal): number =>
+  retryAfterMs ??
+  (code === 'JOIN_IN_PROGRESS' || code === 'MEMBER_UNSTARTED' ? QUEUE_RETRY_MS : RETRY_MS);
+
 /** Holds requests through retryable refusals. A waiter holds nothing, so it blocks no repair. */
 export class WaitingRoom {
   readonly #clock: Clock;
+  readonly #sleepers = new Set<() => void>();
   #waiters = 0;
 
   constructor(clock: Clock) {
@@ -27,6 +34,11 @@ export class WaitingRoom {
 
   get size(): number {
     return this.#waiters;
+  }
+
+  /** This replica has changed something that may have been in a waiter's way. */
+  wakeAll(): void {
+    for (const wake of this.#sleepers) wake();
   }
 
   /** `wakeOn` may replace the pause with something that ends as soon as the cause does. */
@@ -47,11 +59,11 @@ export class WaitingRoom {
           if (!(error instanceof Refusal && error.retryable) || leftMs <= 0) throw error;
           isWaiting ||= this.#enter();
           const pauseMs = Math.max(
-            Math.min(error.retryAfterMs ?? RETRY_MS, MAX_PAUSE_MS),
+            Math.min(retryMsOf(error), MAX_PAUSE_MS),
             this.#waiters * PAUSE_PER_WAITER_MS,
           );
           await (wakeOn?.(Math.min(MAX_PAUSE_MS, leftMs)) ??
-            this.#clock.sleep(Math.min(pauseMs, leftMs), signal));
+            this.#pause(Math.min(pauseMs, leftMs), signal));
           // A last attempt at the deadline could take a whole probe timeout beyond it.
           if (signal?.aborted || this.#clock.now() >= until) throw error;
         }
@@ -59,6 +71,17 @@ export class WaitingRoom {
     } finally {
       if (isWaiting) this.#waiters--;
     }
+  }
+
+  async #pause(durationMs: number, signal?: AbortSignal): Promise<void> {
+    if (signal?.aborted) return;
+    const woken = new AbortController();
+    const wake = (): void => woken.abort();
+    this.#sleepers.add(wake);
+    signal?.addEventListener('abort', wake);
+    await this.#clock.sleep(durationMs, woken.signal);
+    signal?.removeEventListener('abort', wake);
+    this.#sleepers.delete(wake);
   }
 
   #enter(): true {
