@@ -34,7 +34,7 @@ function importRules(layer, allowed) {
   ];
   if (WITHOUT_IO.includes(layer)) {
     patterns.push({
-      regex: '^(?!\\.|ipaddr\\.js$|node:net$)',
+      regex: '^(?!\\.|ipaddr\\.js$|node:(net|crypto)$)',
       message: `${layer} does no I/O: use a port.`,
     });
   } else if (layer !== 'adapters') {

@@ -94,11 +94,12 @@ export const supervisorRoutes: Routes = (app, { membership, supervisors }) => {
         const answer = await required(supervisors).get(path, { authorization, via: VIA });
         if ('tried' in answer) {
           log.warn(answer, 'no supervisor answers');
+          // Anyone may call this, so only the log names the servers.
           const remedy = `Start ${params.program} on one, or mend the gate's --supervisor.`;
           return sendStatus(
             reply,
             503,
-            `No supervisor answers. Tried ${answer.tried.join(', ')}. ${remedy}`,
+            `No supervisor answers; the gate's log says why. ${remedy}`,
           );
         }
         const { status, contentType = 'application/octet-stream', body } = answer;

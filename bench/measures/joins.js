@@ -55,7 +55,7 @@ const growth = (voters, defaultRuns) =>
     chart(`1 to ${voters} voters`, seconds);
   };
 
-export const [two, three, five] = [growth(2, 15), growth(3, 5), growth(5, 3)];
+export const [two, three, five] = [growth(2, 15), growth(3, 3), growth(5, 3)];
 
 async function underWrites(client, grow) {
   const value = randomBytes(100_000);

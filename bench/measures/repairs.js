@@ -76,7 +76,7 @@ async function oneRound(stage, note) {
   note('Removing the leader: longest write', (await writer.stop()).longestStallMs / 1000);
 }
 
-export async function repairs({ runs = 5 }, { row }) {
+export async function repairs({ runs = 3 }, { row }) {
   const seconds = {};
   const note = (what, value) => (seconds[what] ??= []).push(value);
   for (let run = 0; run < runs; run++) await onStage(4, (stage) => oneRound(stage, note));

@@ -1,4 +1,4 @@
-import type { Grant } from '../core/grants.ts';
+import type { AccessGrant, Grant } from '../core/grants.ts';
 
 export interface TokenSecret {
   /** The JWT's `kid`. */
@@ -17,6 +17,8 @@ export interface TokenCodec {
 
 /** Credentials that an adopted cluster brought with it. */
 export interface ClusterTokens {
+  /** What the server token allows. It is on no record until it is used or revoked. */
+  serverGrant(): AccessGrant;
   /**
    * The grant for k3s's or rke2's server token, given as `user:password` or a bare password.
    * Null if the credential is none of the cluster's; a FORBIDDEN Refusal for its agent token.

@@ -1,10 +1,9 @@
 import { isoTime } from '../core/durations.ts';
-import { Refusal } from '../core/findings.ts';
+import { refuseIfAny } from '../core/findings.ts';
 import { actorOf, type AccessGrant, type Grant } from '../core/grants.ts';
-import { quoted } from '../core/input.ts';
 import { MAX_TOKEN_TTL_MS } from '../core/limits.ts';
 import type { EventRecord, TokenRecord } from '../core/records.ts';
-import { newRecord } from '../core/rules/tokens.ts';
+import { newRecord, TOKEN_ID_DIGITS, wellFormedId } from '../core/rules/tokens.ts';
 import { formatToken } from '../core/token-text.ts';
 import { decode, put } from '../state/codec.ts';
 import type { EventLog } from '../state/events.ts';
@@ -16,14 +15,13 @@ import type { Store } from '../state/store.ts';
 import { makeRoomForToken, readToken } from '../state/token-records.ts';
 import type { Authenticator } from './authenticator.ts';
 import { newGrant, type TokenFields } from './new-grant.ts';
-import type { TokenCodec } from './ports.ts';
+import type { ClusterTokens, TokenCodec } from './ports.ts';
 
-const ID_DIGITS = 16;
-const ID = new RegExp(`^[0-9a-f]{${ID_DIGITS}}$`);
 const MAX_ATTEMPTS = 8;
 
 export interface TokenDependencies {
   codec: TokenCodec;
+  clusterTokens: ClusterTokens | null;
   /** Null where a platform ends TLS, so that the gate's own CA is not what callers see. */
   pin: string | null;
   store: Store;
@@ -51,7 +49,7 @@ export class Tokens {
   mintOffline(fields: TokenFields, withPin: boolean, notAfter = Infinity): Minted {
     const { codec, pin, clock, randomHex } = this.#dependencies;
     const now = clock.now();
-    const grant = newGrant(fields, randomHex(ID_DIGITS), now, notAfter);
+    const grant = newGrant(fields, randomHex(TOKEN_ID_DIGITS), now, notAfter);
     const token = formatToken({ pin: withPin ? pin : null, credential: codec.sign(grant) });
     return { record: { ...newRecord(grant), createdAt: now }, token };
   }
@@ -66,21 +64,19 @@ export class Tokens {
 
   /** Any well-formed ID can be revoked, since a token that was made offline has no record yet. */
   async revoke(id: string, caller: AccessGrant): Promise<void> {
-    if (!ID.test(id)) {
-      throw new Refusal({
-        code: 'NOT_FOUND',
-        field: 'id',
-        // Somebody may have pasted the token itself.
-        message: `${id.length > 2 * ID_DIGITS ? 'That' : quoted(id)} is not a token's ID, which is ${ID_DIGITS} hex digits.`,
-        remedy: 'To see the IDs, run: joingate token list',
-      });
-    }
+    refuseIfAny(wellFormedId(id));
     const now = this.#dependencies.clock.now();
-    const unseen = { id, grant: null, createdAt: null, createdBy: null, keyIds: [], used: 0 };
+    const unseen = this.#builtIn().find((record) => record.id === id) ?? {
+      id,
+      grant: null,
+      createdAt: null,
+      createdBy: null,
+      keyIds: [],
+      used: 0,
+      keepUntil: now + MAX_TOKEN_TTL_MS,
+    };
     await this.#write(caller, id, 'token-revoked', `The token ${id} was revoked.`, (record) =>
-      typeof record?.revokedAt === 'number'
-        ? null
-        : { ...(record ?? { ...unseen, keepUntil: now + MAX_TOKEN_TTL_MS }), revokedAt: now },
+      typeof record?.revokedAt === 'number' ? null : { ...(record ?? unseen), revokedAt: now },
     );
     this.#dependencies.authenticator.forget(id);
   }
@@ -89,10 +85,17 @@ export class Tokens {
   async list(): Promise<TokenRecord[]> {
     const { store, clock } = this.#dependencies;
     const { entries } = await store.read({ key: TOKENS, prefix: true });
-    return entries
-      .map((entry) => decode(entry) as TokenRecord)
+    const stored = entries.map((entry) => decode(entry) as TokenRecord);
+    const unstored = this.#builtIn().filter(({ id }) => !stored.some((record) => record.id === id));
+    return [...unstored, ...stored]
       .filter(({ keepUntil }) => keepUntil > clock.now())
       .sort((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0));
+  }
+
+  /** An adopted cluster's server token. A stock server's join leaves no record of it. */
+  #builtIn(): TokenRecord[] {
+    const grant = this.#dependencies.clusterTokens?.serverGrant();
+    return grant ? [{ ...newRecord(grant), createdBy: grant.holder }] : [];
   }
 
   async #write(

@@ -1,3 +1,4 @@
+import { isWarning } from '../core/codes.ts';
 import type { Context } from './command.ts';
 import { eventTable } from './event-view.ts';
 import { findingLines } from './output.ts';
@@ -7,6 +8,8 @@ export async function run(flags: ClientFlags, context: Context): Promise<void> {
   const pass = await withClient(flags, context, (client) => client.reconcile());
   context.report(pass, [
     ...(pass.actions.length > 0 ? eventTable(pass.actions) : ['Nothing was done.']),
-    ...pass.findings.flatMap((finding) => findingLines('Held up', finding)),
+    ...pass.findings.flatMap((finding) =>
+      findingLines(isWarning(finding.code) ? 'Warning' : 'Held up', finding),
+    ),
   ]);
 }

@@ -43,8 +43,9 @@ export async function run(flags: Flags, context: Context): Promise<void> {
     const isMove = (['address', 'listenAddress'] as const).some(
       (at) => node[at] !== record.node[at],
     );
+    const hasSameSans = node.sans.join() === record.node.sans.join();
     if (isMove) await requireOwnAddress(node);
-    else if (folder.certificatesEndAt() - Date.now() > dueWithinMs) {
+    else if (hasSameSans && folder.certificatesEndAt() - Date.now() > dueWithinMs) {
       report({ record, warnings: [] }, false);
       return;
     }

@@ -1,7 +1,7 @@
 /** Token and CA files, as people really save them. */
 
 import { readFileSync } from 'node:fs';
-import { certificatesIn } from '../client/certificates.ts';
+import { certificatesIn } from '../core/certificates.ts';
 import { InvalidValue, quoted } from '../core/input.ts';
 import { decodeText } from '../core/saved-text.ts';
 import { parseToken, type TokenText } from '../core/token-text.ts';

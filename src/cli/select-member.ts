@@ -1,5 +1,6 @@
 import type { Member } from '../contract/members.ts';
 import { quoted } from '../core/input.ts';
+import { canonicalId } from '../core/names.ts';
 import { Failure } from '../joiner/failure.ts';
 import { memberTable } from './cluster-view.ts';
 
@@ -9,8 +10,7 @@ const namesOf = ({ name, nodeName }: Member): string[] =>
 /** The one member with this whole ID, member name or node name. It never guesses. */
 export function selectMember(members: readonly Member[], selector: string): Member {
   const wanted = selector.trim().toLowerCase();
-  // etcdctl pads an ID with zeros in some places.
-  const id = wanted.replace(/^0+(?=.)/, '');
+  const id = canonicalId(wanted);
   const exact = members.filter((member) => member.id === id || namesOf(member).includes(wanted));
   const [only] = exact;
   if (only && exact.length === 1) return only;

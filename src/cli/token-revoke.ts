@@ -1,3 +1,5 @@
+import { refuseIfAny } from '../core/findings.ts';
+import { wellFormedId } from '../core/rules/tokens.ts';
 import type { Context } from './command.ts';
 import { withClient, type ClientFlags } from './reach-gate.ts';
 
@@ -10,6 +12,8 @@ function idIn(text: string): string {
 
 export async function run(flags: ClientFlags, context: Context): Promise<void> {
   const id = idIn(context.args[0] ?? '');
+  // The ID goes into a URL, which a proxy may log.
+  refuseIfAny(wellFormedId(id));
   await withClient(flags, context, (client) => client.revokeToken(id));
   context.report({ id, revoked: true }, [
     `Revoked ${id}. Nodes that joined with it keep their certificates.`,

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { createSecureContext } from 'node:tls';
 import { Pool } from 'undici';
-import { pinnedCa } from './certificates.ts';
+import { pinnedCa } from '../core/certificates.ts';
 import { GateUntrusted } from './errors.ts';
 import type { GateRequest, GateResponse } from './transport.ts';
 

@@ -2,7 +2,7 @@ import { InvalidValue, quoted } from './input.ts';
 
 export type EtcdConfig = Record<string, string | number | boolean>;
 
-export const DEFAULT_QUOTA_BYTES = 2 * 1024 ** 3;
+const DEFAULT_QUOTA_BYTES = 2 * 1024 ** 3;
 export const DEFAULT_PEER_PORT = 2380;
 export const DEFAULT_CLIENT_PORT = 2379;
 

@@ -1,4 +1,4 @@
-/** Every bound in the gate, in one place. Settings that users can change are in policy.ts. */
+/** The bounds that users meet, or that several modules share. Settings that users can change are in policy.ts. */
 
 export const SECOND_MS = 1000;
 export const MINUTE_MS = 60 * SECOND_MS;

@@ -43,6 +43,9 @@ export function parseSan(text: string): string {
 /** Every member's certificates carry these, so they belong to nobody. */
 export const LOCAL_SANS: readonly string[] = ['localhost', '127.0.0.1', '::1'];
 
+/** etcdctl pads an ID with zeros in some places and not in others. */
+export const canonicalId = (id: string): string => id.toLowerCase().replace(/^0+(?=.)/, '');
+
 export const memberNameFor = (nodeName: string, kind: ClusterKind, suffix: string): string =>
   usesBareNames(kind) ? nodeName : `${nodeName}-${suffix}`;
 

@@ -32,7 +32,10 @@ function nodeFolderSteps(host: string): Step[] {
       text: `On ${host}, delete that file so that it is never used again, and start etcd as usual.`,
       command: `rm ${config}`,
     },
-    { text: 'On each other node, join anew.', command: 'joingate join --reset' },
+    {
+      text: 'On each other node, join anew, adding its usual flags.',
+      command: 'joingate join --reset',
+    },
   ];
 }
 

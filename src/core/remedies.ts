@@ -4,7 +4,7 @@ import type { Cluster, Member } from './cluster.ts';
 import { printable, shellWord } from './input.ts';
 import { isRancher, type ClusterKind } from './names.ts';
 
-export const runsKubernetes = (kind: ClusterKind): boolean => isRancher(kind) || kind === 'kubeadm';
+const runsKubernetes = (kind: ClusterKind): boolean => isRancher(kind) || kind === 'kubeadm';
 
 export const hostOf = (member: Member): string =>
   printable(member.nodeName ?? member.hosts[0] ?? member.id);

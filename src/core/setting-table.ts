@@ -55,8 +55,9 @@ export const SETTINGS = {
   maxVoters: one('n', wholeNumber(1, 99), 'the most voters to admit (default: 7)'),
   probeTimeout: one(
     'time',
-    duration(10, 20 * SECOND_MS),
-    'how long a member has to answer (default: 1s)',
+    // A client gives a read 10 s, and a silent member may be waited for twice in one.
+    duration(10, 5 * SECOND_MS),
+    'how long a member has to answer, up to 5s (default: 1s)',
   ),
   admissionTtl: one(
     'time',

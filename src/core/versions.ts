@@ -6,7 +6,7 @@ export interface Minor {
 }
 
 /** etcd members may differ in their patch level, so only the minor version counts. */
-export function minorOf(version: string): Minor | null {
+function minorOf(version: string): Minor | null {
   const [, major, minor] =
     /^v?(\d{1,4})\.(\d{1,4})(?:\.\d+)?(?:[-+][\w.+-]+)?$/.exec(version) ?? [];
   return major && minor ? { major: Number(major), minor: Number(minor) } : null;

@@ -62,8 +62,6 @@ declare module 'fastify' {
     operationId?: string;
     summary?: string;
     description?: string;
-    /** Leaves it out of the API's description. */
-    hide?: boolean;
   }
 
   interface FastifyRequest {

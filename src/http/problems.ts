@@ -9,7 +9,7 @@ import { formatDuration } from '../core/durations.ts';
 import { invalidField, Refusal, type Cause } from '../core/findings.ts';
 import { MAX_BODY_BYTES, MAX_SEND_MS, SECOND_MS } from '../core/limits.ts';
 
-export function problemOf({ code, retryable, message, findings, replaced }: Refusal): Problem {
+function problemOf({ code, retryable, message, findings, replaced }: Refusal): Problem {
   return {
     type: problemType(code),
     ...PROBLEM_TYPES[code],

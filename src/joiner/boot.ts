@@ -2,6 +2,7 @@
 
 import { isRefusal } from '../client/errors.ts';
 import { isoTime } from '../core/durations.ts';
+import { shellWord } from '../core/input.ts';
 import { SECOND_MS } from '../core/limits.ts';
 import { EtcdProcess } from './etcd-process.ts';
 import { Failure } from './failure.ts';
@@ -39,7 +40,7 @@ export async function restartEtcd(
   if (endsAt < Date.now()) {
     progress.note(
       `Warning: This node's certificates ended on ${isoTime(endsAt)}, so its peers will refuse it.`,
-      "  Renew them with a copy of the gate's folder: joingate renew --dir",
+      `  With a copy of the gate's folder as GATE, run: joingate renew --node-dir ${shellWord(folder.dir)} --dir GATE`,
     );
   }
   const etcd = new EtcdProcess(folder, node);

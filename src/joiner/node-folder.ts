@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { createServer } from 'node:net';
 import { join, resolve } from 'node:path';
-import { certificatesIn } from '../client/certificates.ts';
+import { certificatesIn } from '../core/certificates.ts';
 import type { Credentials } from '../contract/join.ts';
 import { InvalidValue, UsageError } from '../core/input.ts';
 import { checkGateConfig, renderEtcdYaml, updateEtcdYaml } from './etcd-yaml.ts';

@@ -1,6 +1,7 @@
 import { createPublicKey } from 'node:crypto';
 import { connect as connectTcp } from 'node:net';
 import { connect as connectTls } from 'node:tls';
+import type { HostAndPort } from '../core/addresses.ts';
 import { UsageError } from '../core/input.ts';
 import { Failure } from './failure.ts';
 import { hostHasAddress, listenError } from './host.ts';
@@ -9,15 +10,14 @@ import { isWildcard, type Listener } from './node-record.ts';
 
 const HANDSHAKE_TIMEOUT_MS = 1000;
 
-const peerSocket = ({ listenAddress, peerPort }: Listener): { host: string; port: number } => ({
+const peerSocket = ({ listenAddress, peerPort }: Listener): HostAndPort => ({
   host: isWildcard(listenAddress) ? '127.0.0.1' : listenAddress,
   port: peerPort,
 });
 
-/** By connecting: a trial listen could take the port from an etcd that is just starting. */
-export function isListening(listener: Listener): Promise<boolean> {
+export function acceptsConnections(at: HostAndPort, timeoutMs: number): Promise<boolean> {
   return new Promise((resolve) => {
-    const socket = connectTcp({ ...peerSocket(listener), timeout: HANDSHAKE_TIMEOUT_MS });
+    const socket = connectTcp({ ...at, timeout: timeoutMs });
     for (const event of ['connect', 'error', 'timeout']) {
       socket.once(event, () => {
         socket.destroy();
@@ -26,6 +26,10 @@ export function isListening(listener: Listener): Promise<boolean> {
     }
   });
 }
+
+/** By connecting: a trial listen could take the port from an etcd that is just starting. */
+export const isListening = (listener: Listener): Promise<boolean> =>
+  acceptsConnections(peerSocket(listener), HANDSHAKE_TIMEOUT_MS);
 
 /** Whether the peer port is held by an etcd that has this folder's key. */
 export function ownEtcdRuns(folder: NodeFolder, listener: Listener): Promise<boolean> {

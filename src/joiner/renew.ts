@@ -1,5 +1,5 @@
 import type { KeyObject } from 'node:crypto';
-import { certificatesIn } from '../client/certificates.ts';
+import { certificatesIn } from '../core/certificates.ts';
 import { isRefusal } from '../client/errors.ts';
 import { GateClient } from '../client/gate-client.ts';
 import type { Credentials } from '../contract/join.ts';

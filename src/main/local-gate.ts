@@ -1,4 +1,3 @@
-import { connect } from 'node:net';
 import { hostname, userInfo } from 'node:os';
 import type { Transport } from '../client/transport.ts';
 import { hostAndPort } from '../core/addresses.ts';
@@ -9,6 +8,7 @@ import type { App } from '../http/gate.ts';
 import { createLogger } from '../http/log.ts';
 import { presentMinted, presentPapers, presentPromotion } from '../http/presenters.ts';
 import type { LocalGate } from '../joiner/local-gate.ts';
+import { acceptsConnections } from '../joiner/ports.ts';
 import { prepareFounder, recordFounder, reissue } from '../membership/found.ts';
 import { openGate } from './open.ts';
 
@@ -21,18 +21,9 @@ function localUser(): string {
   }
 }
 
-function acceptsConnections(url: string, timeoutMs: number): Promise<boolean> {
+async function answers(url: string, timeoutMs: number): Promise<boolean> {
   const at = hostAndPort(url);
-  if (!at) return Promise.resolve(false);
-  return new Promise((resolve) => {
-    const socket = connect({ ...at, timeout: timeoutMs });
-    for (const event of ['connect', 'error', 'timeout']) {
-      socket.once(event, () => {
-        socket.destroy();
-        resolve(event === 'connect');
-      });
-    }
-  });
+  return at !== null && acceptsConnections(at, timeoutMs);
 }
 
 const inProcess = (app: App): Transport => ({
@@ -64,10 +55,10 @@ export async function openLocalGate(dir: string): Promise<LocalGate> {
     operatorToken: () => codec.sign(operator),
 
     async answeringEndpoints() {
-      const answers = await Promise.all(
-        policy.endpoints.map((url) => acceptsConnections(url, policy.probeTimeoutMs)),
+      const answered = await Promise.all(
+        policy.endpoints.map((url) => answers(url, policy.probeTimeoutMs)),
       );
-      return policy.endpoints.filter((_, index) => answers[index]);
+      return policy.endpoints.filter((_, index) => answered[index]);
     },
 
     recordFounder: async (request) =>

@@ -4,6 +4,7 @@ import type { FastifyBaseLogger } from 'fastify';
 import type { Server } from 'node:tls';
 import type { TlsIdentity } from '../adapters/pki/identity.ts';
 import { systemClock } from '../adapters/system.ts';
+import { isWarning } from '../core/codes.ts';
 import { Refusal, type Finding } from '../core/findings.ts';
 import { MINUTE_MS } from '../core/limits.ts';
 import type { Drain } from '../http/drain.ts';
@@ -24,8 +25,9 @@ export async function keepReconciling(
     const state = findings.map(({ code, member }) => `${code} ${member?.id ?? ''}`).join();
     if (state === lastState) return;
     lastState = state;
-    if (first) log.warn({ code: first.code, findings }, 'maintenance is held up');
-    else log.info('maintenance goes on');
+    if (!first) log.info('maintenance goes on');
+    else if (isWarning(first.code)) log.warn({ code: first.code, findings }, first.message);
+    else log.warn({ code: first.code, findings }, 'maintenance is held up');
   }
 
   while (intervalMs > 0 && !drain.hasBegun) {

@@ -39,7 +39,7 @@ export async function deadHolders(
       silenceNeededMs(holder, joiner, policy),
       mayWrite,
     );
-    if (leftMs > 0) causes.push(replacePending(holder, leftMs));
+    if (leftMs > 0) causes.push(replacePending(cluster, holder, leftMs));
     longestMs = Math.max(longestMs, leftMs);
   }
   if (causes.length > 0) {

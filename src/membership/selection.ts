@@ -1,10 +1,10 @@
 import { label, type Cluster, type Member } from '../core/cluster.ts';
 import { Refusal } from '../core/findings.ts';
 import { quoted } from '../core/input.ts';
+import { canonicalId } from '../core/names.ts';
 
-/** etcdctl pads an ID with zeros in some places and not in others. */
 export const findMember = (cluster: Cluster, id: string): Member | undefined =>
-  cluster.members.find((member) => member.id === id.toLowerCase().replace(/^0+(?=.)/, ''));
+  cluster.members.find((member) => member.id === canonicalId(id));
 
 export const noSuchMember = (cluster: Cluster, id: string): Refusal =>
   new Refusal({

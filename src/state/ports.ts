@@ -13,7 +13,6 @@ export type RandomHex = (digits: number) => string;
 
 export interface Log {
   info(fields: object, message: string): void;
-  warn(fields: object, message: string): void;
 }
 
 export type EtcdFaultKind =
@@ -45,6 +44,8 @@ export class EtcdFault extends Error {
     this.kind = kind;
   }
 }
+
+export const timedOut = (): EtcdFault => new EtcdFault('timeout', 'timed out');
 
 export interface Status {
   clusterId: string;

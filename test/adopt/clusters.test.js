@@ -51,6 +51,9 @@ t.test("k3s: the cluster's own token is a join token", async (t) => {
   t.match((await ask()).body.findings, [{ code: 'FORBIDDEN', remedy: '--allow-plain-members' }]);
   t.equal((await cluster.gate.call('GET', '/v1/members', { token })).status, 403);
 
+  const [listed] = (await cluster.gate.call('GET', '/v1/tokens')).body.tokens;
+  t.match(listed, { role: 'join', createdBy: 'k3s-server-token' }, 'it is listed before any use');
+
   const gate = await cluster.startGate({ allowPlainMembers: true });
   t.match((await gate.join(dune, { token })).body.etcdConfig, {
     name: /^dune-[0-9a-f]{8}$/,
@@ -61,8 +64,7 @@ t.test("k3s: the cluster's own token is a join token", async (t) => {
   await insist((patience) => gate.promote(dune, patience));
   t.match((await gate.events()).at(-1), { type: 'admitted', actor: 'k3s-server-token' });
 
-  const [{ id }] = (await gate.call('GET', '/v1/tokens')).body.tokens;
-  await gate.call('DELETE', `/v1/tokens/${id}`);
+  await gate.call('DELETE', `/v1/tokens/${listed.id}`);
   t.match((await ask({ dryRun: true })).body, { status: 401, detail: 'revoked' });
 });
 

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { createServer as createTcpServer } from 'node:net';
 import t from 'tap';
-import { pinnedCa } from '../../src/client/certificates.ts';
+import { pinnedCa } from '../../src/core/certificates.ts';
 import {
   createClient,
   GateRefusal,

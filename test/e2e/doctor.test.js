@@ -19,7 +19,7 @@ import { until } from '../support/until.js';
 const doctorOf = (dir, pattern, env) =>
   until(async () => {
     const outcome = await cli(['doctor', '--dir', dir], {
-      env: { JOINGATE_PROBE_TIMEOUT: '10s', ...env },
+      env: { JOINGATE_PROBE_TIMEOUT: '5s', ...env },
     });
     if (pattern.test(outcome.stdout)) return outcome;
     throw new Error(outcome.stdout + outcome.stderr);

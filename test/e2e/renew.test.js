@@ -26,6 +26,10 @@ t.test('C11: members renew with no restart', async (t) => {
   await site.eventually(['doctor'], new RegExp(`certificate of birch-.* ends on ${endsOn}`));
   t.match(await json(renew(birch, '--if-expiring', '10d')), { renewed: false });
 
+  const widened = renew(birch, '--if-expiring', '10d', '--san', 'birch.lab.test');
+  t.match(await json(widened), { renewed: true }, 'a new SAN does not wait');
+  t.match(savedCert(birch, 'server').subjectAltName, 'birch.lab.test');
+
   const lasting = await site.serve();
   appendFileSync(`${birch.dir}/etcd.yaml`, 'max-request-bytes: 2000000\n');
   for (const node of [birch, ash]) {

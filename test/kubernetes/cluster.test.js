@@ -106,7 +106,7 @@ t.test('a kubeadm cluster', { skip }, async (t) => {
     t.same(actions, []);
     t.match(findings, [{ code: 'MEMBER_WITHOUT_NODE', message: /^birch .* is running/ }]);
     const doctor = await cli(['doctor', '--dir', cluster.dir], {
-      env: { JOINGATE_KUBECONFIG: kubeconfig, JOINGATE_PROBE_TIMEOUT: '10s' },
+      env: { JOINGATE_KUBECONFIG: kubeconfig, JOINGATE_PROBE_TIMEOUT: '5s' },
     });
     t.match(doctor, {
       code: 0,

@@ -5,7 +5,7 @@ import { until } from '../support/until.js';
 import { startWriter } from '../support/writer.js';
 
 /** A flood shares this process with the gate, and can keep it from its probes for a second. */
-const UNHURRIED = { settings: { probeTimeout: '10s' } };
+const UNHURRIED = { settings: { probeTimeout: '5s' } };
 
 t.test('B3: four nodes join at once through two replicas', async (t) => {
   const cluster = await startCluster(t, ['ash']);

@@ -38,7 +38,7 @@ export class Replica {
         within: (durationMs, work) => Promise.race([work, this.#sleep(durationMs)]),
       },
       randomHex: (digits) => random.hex(digits),
-      log: { info: say, warn: say },
+      log: { info: say },
       // A request's CSR is an object here, so that a certificate can be traced to its request.
       issuer: {
         authorities: [],

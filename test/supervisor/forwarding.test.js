@@ -59,17 +59,23 @@ t.test('it goes past servers that are down, silent or starting, and remembers', 
   t.match(await get('readyz'), { status: 503, body: { message: 'starting' } });
 });
 
-t.test('with no answer, the caller hears why before its own 10 s are up', async (t) => {
+t.test('with no answer, the caller hears so before its own 10 s are up', async (t) => {
   const down = await startSupervisor(t, folder);
   const silent = await startSupervisor(t, folder);
   const stranger = await startSupervisor(t, folder, { authority: await createAuthority() });
   down.stop();
   silent.mode = 'silent';
-  const { status, body } = await (await gateBefore(t, [down, silent, stranger])).get('config');
-  t.equal(status, 503);
-  t.match(body.message, `${down.url} (connect ECONNREFUSED`);
-  t.match(body.message, `${silent.url} (silent for 8`);
-  t.match(body.message, `${stranger.url} (certificate signature failure)`);
+  const gate = await gateBefore(t, [down, silent, stranger]);
+  const { status, body } = await gate.get('config');
+  t.match([status, body.message], [503, 'No supervisor answers']);
+  t.notMatch(body.message, 'https:', 'anyone may ask, so only the log names the servers');
+  const tried = gate
+    .logged()
+    .find((line) => line.tried)
+    .tried.join();
+  t.match(tried, `${down.url} (connect ECONNREFUSED`);
+  t.match(tried, `${silent.url} (silent for 8`);
+  t.match(tried, `${stranger.url} (certificate signature failure)`);
   t.same(stranger.calls, [], "another CA's server never sees the credentials");
 });
 

@@ -1,6 +1,6 @@
 /** etcd3's errors lose their codes, so faults are told by their words. */
 
-import { EtcdFault, type EtcdFaultKind } from '../../state/ports.ts';
+import { EtcdFault, timedOut, type EtcdFaultKind } from '../../state/ports.ts';
 
 /** The first match counts: "can only promote a learner member" also begins the one above it. */
 const ANSWERS: readonly [RegExp, EtcdFaultKind][] = [
@@ -25,8 +25,6 @@ const SOCKET_WORDS: Partial<Record<string, string>> = {
   ENOTFOUND: 'no such host',
   EAI_AGAIN: 'no such host',
 };
-
-export const timedOut = (): EtcdFault => new EtcdFault('timeout', 'timed out');
 
 /** For a call that never left, because no connection came about. */
 function refused(text: string): EtcdFault {

@@ -2,9 +2,9 @@ import { setMaxListeners } from 'node:events';
 import { connect, type ConnectionOptions } from 'node:tls';
 import { Pool } from 'undici';
 import type { HostAndPort } from '../../core/addresses.ts';
-import { EtcdFault, type PeerAnswer } from '../../state/ports.ts';
+import { EtcdFault, timedOut, type PeerAnswer } from '../../state/ports.ts';
 import { systemClock } from '../system.ts';
-import { socketFault, timedOut, tlsFault } from './faults.ts';
+import { socketFault, tlsFault } from './faults.ts';
 import type { Link } from './links.ts';
 
 /** An open connection says nothing of a port that has been closed since, or a new certificate. */

@@ -1,6 +1,7 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import type { ClusterTokens } from '../../access/ports.ts';
 import { Refusal } from '../../core/findings.ts';
+import type { AccessGrant } from '../../core/grants.ts';
 import { UsageError } from '../../core/input.ts';
 import type { ClusterKind } from '../../core/names.ts';
 import type { Authority } from '../pki/authority.ts';
@@ -31,26 +32,27 @@ export function loadClusterTokens(
     return { server: passwordIn(server), agent: passwordIn(agent) };
   }, onProblem);
 
+  const serverGrant = (): AccessGrant => ({
+    id: digest(passwords().server).toString('hex').slice(0, 16),
+    role: 'join',
+    // It has no end of its own, but nobody can verify the gate after its CA's.
+    expiresAt: apiCa.expiresAt,
+    uses: null,
+    allowReplace: false,
+    name: null,
+    cidr: null,
+    holder: `${kind}-server-token`,
+  });
+
   return {
+    serverGrant,
     recognise(credential) {
       const { server, agent } = passwords();
       const given = digest(credential);
       const is = (prefixes: string[], password: string): boolean =>
         prefixes.some((prefix) => timingSafeEqual(given, digest(prefix + password)));
 
-      if (is(['', ':', 'server:'], server)) {
-        return {
-          id: digest(server).toString('hex').slice(0, 16),
-          role: 'join',
-          // It has no end of its own, but nobody can verify the gate after its CA's.
-          expiresAt: apiCa.expiresAt,
-          uses: null,
-          allowReplace: false,
-          name: null,
-          cidr: null,
-          holder: `${kind}-server-token`,
-        };
-      }
+      if (is(['', ':', 'server:'], server)) return serverGrant();
       // A joining server calls itself "server" whichever token it was given.
       if (is(['', ':', 'node:', 'server:'], agent) || is(['node:'], server)) {
         throw new Refusal({

@@ -25,7 +25,7 @@ export interface FolderPlan {
 }
 
 /** A new folder's files by name. The manifest is last, as it says that the rest is there. */
-export async function makeFolderContents(plan: FolderPlan): Promise<Record<string, string>> {
+async function makeFolderContents(plan: FolderPlan): Promise<Record<string, string>> {
   const adopted = plan.adopt === undefined ? null : recogniseCluster(plan.adopt);
   const files: Record<string, string> = {
     [SETTINGS_FILE]: formatSettingsFile(plan.settings),

@@ -1,8 +1,9 @@
 import { resolve } from 'node:path';
 import type { ClusterTokens, TokenSecrets } from '../../access/ports.ts';
+import { pinOf } from '../../core/certificates.ts';
 import { UsageError } from '../../core/input.ts';
 import type { ClusterKind } from '../../core/names.ts';
-import { pinOf, readAuthority, type Authorities, type Authority } from '../pki/authority.ts';
+import { readAuthority, type Authorities, type Authority } from '../pki/authority.ts';
 import { loadClusterTokens } from './cluster-tokens.ts';
 import { MANIFEST_FILE, parseManifest, RESTORE, SETTINGS_FILE, type PairPaths } from './format.ts';
 import { readSecrets } from './secrets.ts';

@@ -1,4 +1,5 @@
-import { createHash, createPrivateKey, X509Certificate, type KeyObject } from 'node:crypto';
+import { createPrivateKey, type KeyObject, type X509Certificate } from 'node:crypto';
+import { certificatesIn, chainOf, isRoot } from '../../core/certificates.ts';
 import { isoTime } from '../../core/durations.ts';
 import { UsageError } from '../../core/input.ts';
 
@@ -28,37 +29,11 @@ export interface Authorities {
   peer: Authority;
 }
 
-const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g;
-
 export const WEB_CURVES: Partial<Record<string, string>> = {
   prime256v1: 'P-256',
   secp384r1: 'P-384',
   secp521r1: 'P-521',
 };
-
-const certificatesIn = (pem: string): X509Certificate[] =>
-  (pem.match(CERTIFICATE) ?? []).map((block) => new X509Certificate(block));
-
-const signed = (issuer: X509Certificate, certificate: X509Certificate): boolean =>
-  certificate.checkIssued(issuer) && certificate.verify(issuer.publicKey);
-
-const isRoot = (certificate: X509Certificate): boolean => signed(certificate, certificate);
-
-/** From a certificate towards its root, as far as the bundle goes. */
-function chainOf(certificate: X509Certificate, bundle: X509Certificate[]): X509Certificate[] {
-  const others = bundle.filter((other) => other !== certificate);
-  const issuer = isRoot(certificate) ? null : others.find((other) => signed(other, certificate));
-  return issuer ? [certificate, ...chainOf(issuer, others)] : [certificate];
-}
-
-/** k3s's hash of `/cacerts`: of the root for a chain, and otherwise of the exact bytes. */
-export function pinOf(pem: string): string {
-  const bundle = certificatesIn(pem);
-  const root = bundle[0] && chainOf(bundle[0], bundle).slice(1).find(isRoot);
-  return createHash('sha256')
-    .update(root ? root.raw : pem)
-    .digest('hex');
-}
 
 function readCertificates({ name, text }: PemFile): X509Certificate[] {
   try {

@@ -10,7 +10,7 @@ import {
 import type { Cause } from '../findings.ts';
 import { mayBeLeaving } from '../ownership.ts';
 import { quorumAmong, without } from '../quorum.ts';
-import { hostOf, removeCommand } from '../remedies.ts';
+import { hostOf, removalSteps, removeCommand } from '../remedies.ts';
 import { doubtsAbout } from './doubts.ts';
 
 export const memberAlive = (member: Member, remedy: string): Cause => ({
@@ -54,7 +54,7 @@ export function quorumSurvives(cluster: Cluster, member: Member): Cause[] {
         ? `Without ${label(member)}, ${healthy} of ${voters} voters would be healthy, and the cluster needs ${needed}.${doubt}`
         : `${label(member)} is the only voter.`,
       remedy: sick
-        ? `Bring ${hostOf(sick)} back first. If it is gone for good, run: ${removeCommand(sick)}`
+        ? `Bring ${hostOf(sick)} back first. If it is gone for good, ${removalSteps(sick, cluster.kind)}`
         : 'Join another node first.',
     },
   ];

@@ -8,7 +8,7 @@ import { isOwnLearner } from '../ownership.ts';
 import type { Policy } from '../policy.ts';
 import { without } from '../quorum.ts';
 import type { Silence } from '../records.ts';
-import { hostOf, removeCommand } from '../remedies.ts';
+import { hostOf, removalSteps } from '../remedies.ts';
 import { forbidden, holdersOf } from './claims.ts';
 import { joinCauses } from './join.ts';
 import { memberAlive, quorumSurvives } from './removal.ts';
@@ -45,7 +45,7 @@ export function replacementCauses(
       .map((holder) => ({
         ...forbidden(
           `This token may replace only ${limits.name ?? ''}, and ${label(holder)} is in the way.`,
-          `If ${hostOf(holder)} is gone for good, run: ${removeCommand(holder)}`,
+          `If ${hostOf(holder)} is gone for good, ${removalSteps(holder, cluster.kind)}`,
         ),
         member: refOf(holder),
       })),
@@ -79,9 +79,9 @@ export function silenceOf(cluster: Cluster, member: Member, neededMs: number): S
   return { memberId: member.id, since: isUnbroken ? known.since : now, lastProbedAt: now };
 }
 
-export const replacePending = (holder: Member, remainingMs: number): Cause => ({
+export const replacePending = ({ kind }: Cluster, holder: Member, remainingMs: number): Cause => ({
   code: 'REPLACE_PENDING',
   member: refOf(holder),
   message: `${label(holder)} is silent, but may only be rebooting. It counts as dead in ${formatDuration(remainingMs)}.`,
-  remedy: `Keep asking. If you know that it is gone for good, run: ${removeCommand(holder)}`,
+  remedy: `Keep asking. If you know that it is gone for good, ${removalSteps(holder, kind)}`,
 });

@@ -11,6 +11,21 @@ export const unauthenticated = (
   remedy = 'For a new one, run: joingate token create',
 ): Cause => ({ code: 'UNAUTHENTICATED', message: `The token ${problem}.`, remedy });
 
+export const TOKEN_ID_DIGITS = 16;
+
+/** It never repeats the text: somebody may have pasted a secret in the ID's place. */
+export function wellFormedId(id: string): Cause[] {
+  if (id.length === TOKEN_ID_DIGITS && /^[0-9a-f]+$/.test(id)) return [];
+  return [
+    {
+      code: 'NOT_FOUND',
+      field: 'id',
+      message: `That is not a token's ID, which is ${TOKEN_ID_DIGITS} hex digits.`,
+      remedy: 'To see the IDs, run: joingate token list',
+    },
+  ];
+}
+
 export const notRevoked = (record: TokenRecord | null): Cause[] =>
   record && record.revokedAt !== null ? [unauthenticated(`${record.id} was revoked`)] : [];
 

@@ -45,7 +45,8 @@ const ending = (cluster: Cluster, expiresAt: number): string | null =>
     : `${expiresAt > cluster.observedAt ? 'ends' : 'ended'} on ${isoTime(expiresAt)}`;
 
 function renewal(cluster: Cluster, memberId: string): string {
-  if (admissionOf(cluster, memberId)) return 'run: joingate renew';
+  if (admissionOf(cluster, memberId))
+    return 'with JOINGATE_NODE_DIR set to its node folder, run: joingate renew';
   if (isRancher(cluster.kind)) return `restart ${cluster.kind}, which renews them as it starts.`;
   if (cluster.kind === 'kubeadm') return 'run: kubeadm certs renew all';
   return 'sign new certificates with the tool that made them.';

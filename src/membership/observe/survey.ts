@@ -4,6 +4,7 @@ import { TURN_KEY } from '../../state/keys.ts';
 import {
   EtcdFault,
   orFault,
+  timedOut,
   type Clock,
   type Etcd,
   type ListedMember,
@@ -31,8 +32,6 @@ export interface SurveyDependencies {
   endpoints: Endpoints;
   timeoutMs: number;
 }
-
-const timedOut = (): EtcdFault => new EtcdFault('timeout', 'timed out');
 
 /**
  * Probes every URL that leads to the cluster, all at once, each against its own deadline. A member

@@ -13,29 +13,34 @@ const sha256 = (data: string | Buffer): string => createHash('sha256').update(da
 const isSignedBy = (certificate: X509Certificate, issuer: X509Certificate): boolean =>
   certificate.checkIssued(issuer) && certificate.verify(issuer.publicKey);
 
-/** From a bundle's first certificate up to its root; empty if the root is not in the bundle. */
-function chainToRoot(bundle: readonly X509Certificate[]): X509Certificate[] {
-  const chain: X509Certificate[] = [];
-  let link = bundle[0];
-  while (link && !chain.includes(link)) {
-    const child = link;
-    chain.push(child);
-    if (isSignedBy(child, child)) return chain;
-    link = bundle.find((issuer) => isSignedBy(child, issuer));
-  }
-  return [];
+export const isRoot = (certificate: X509Certificate): boolean =>
+  isSignedBy(certificate, certificate);
+
+/** From a certificate towards its root, as far as the bundle goes. */
+export function chainOf(start: X509Certificate, bundle: X509Certificate[]): X509Certificate[] {
+  const others = bundle.filter((other) => other !== start);
+  const issuer = isRoot(start) ? null : others.find((other) => isSignedBy(start, other));
+  return issuer ? [start, ...chainOf(issuer, others)] : [start];
 }
+
+function firstChainIn(pem: string): X509Certificate[] {
+  const bundle = certificatesIn(pem);
+  return bundle[0] ? chainOf(bundle[0], bundle) : [];
+}
+
+/** k3s's hash of `/cacerts`: of the root for a chain, and otherwise of the exact bytes. */
+export const pinOf = (pem: string): string =>
+  sha256(firstChainIn(pem).slice(1).find(isRoot)?.raw ?? pem);
 
 /**
  * The part of a `/cacerts` answer that a pin vouches for, as PEM; null if it is not the pinned CA.
- * As in k3s, one certificate is pinned by its text and a bundle by its root. Anyone can add to a
- * bundle without changing that hash, so only the chain to the root is believed.
+ * Anyone can add to a bundle without changing its pin, so only the chain to the root is believed.
  */
 export function pinnedCa(served: string, pin: string): string | null {
   if (sha256(served) === pin) return served;
   try {
-    const chain = chainToRoot(certificatesIn(served));
-    const root = chain.at(-1);
+    const chain = firstChainIn(served);
+    const root = chain.find(isRoot);
     return root && sha256(root.raw) === pin ? chain.map(String).join('') : null;
   } catch {
     return null;
