@@ -26,7 +26,7 @@ function nodeOn(host, name, root) {
     launch: (program, args, options) => launch(...host.wrap(program, args), withPath(options)),
     run: (...command) => node.launch(...command).done,
     start: (program, args) => startDaemon(...host.wrap(program, args), withPath()),
-    joingate: (args, options) => node.launch(process.execPath, [BIN, ...args], options),
+    joingate: (args, options) => node.launch(BIN, args, options),
   };
   return node;
 }

@@ -10,7 +10,6 @@ import { writeLicenses } from './licenses.js';
 
 const require = createRequire(import.meta.url);
 const BUNDLES = join(DIST, 'bundles');
-const LOADER = "'./bundles/loader.cjs'";
 
 const PROGRAMS = { command: 'src/main/bin.ts', function: 'src/main/lambda.ts' };
 /** Fastify requires the last three only for features that the gate seldom or never uses. */
@@ -69,11 +68,10 @@ export async function buildPrograms() {
   cpSync(join(import.meta.dirname, 'loader.cjs'), join(BUNDLES, 'loader.cjs'));
   Object.keys(ENTRIES).forEach(saveBytecode);
 
-  // CommonJS, as Node's loader of ES modules would add 15 ms to every command.
-  writeFileSync(BIN, `#!/usr/bin/env node\nrequire(${LOADER}).load('command');\n`, { mode: 0o755 });
+  cpSync(join(import.meta.dirname, 'joingate.cjs'), BIN);
   writeFileSync(
     join(DIST, 'lambda.js'),
-    `import { load } from ${LOADER};\nexport const { handler } = load('function');\n`,
+    `import { load } from './bundles/loader.cjs';\nexport const { handler } = load('function');\n`,
   );
   // etcd3 reads ../proto, as seen from its bundle.
   const etcd3 = dirname(require.resolve('etcd3/package.json'));

@@ -7,6 +7,8 @@ Pool.prototype.request = require('undici/lib/api/api-request.js');
 
 // V8 would spend 60 ms of another core on optimising undici's parser, for a handful of replies.
 // The flag is set late, because no saved bytecode is accepted after it.
-subscribe('undici:client:beforeConnect', () => setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering'));
+subscribe('undici:client:beforeConnect', () =>
+  setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering'),
+);
 
 module.exports = { Pool };

@@ -73,7 +73,7 @@ export class Replica {
     }
   }
 
-  /** Naming the CAs, even none, spares Node the 50 ms that it takes to load its own. */
+  /** With null for `ca`, Node's default CAs decide: in the command, those are the system's. */
   #openPool(ca: string[] | null, rejectUnauthorized: boolean): Pool {
     const secureContext = ca === null ? undefined : createSecureContext({ ca });
     return new Pool(this.#origin, {

@@ -39,8 +39,7 @@ const asUser = (options = {}) => ({
 });
 
 /** Starts `joingate ARGS`, and gives its growing `stdout` and `stderr`, `kill` and `done`. */
-export const launchCli = (args, options) =>
-  launch(process.execPath, [BIN, ...args], asUser(options));
+export const launchCli = (args, options) => launch(BIN, args, asUser(options));
 
 /** Runs `joingate ARGS` to its end, and gives `{code, stdout, stderr}`. */
 export const cli = (args, options) => launchCli(args, options).done;
@@ -58,8 +57,7 @@ export function onTerminal(args, options) {
 }
 
 /** Starts a command that keeps running, such as `serve`, and gives its handle. */
-export const startCli = (args, options) =>
-  startDaemon(process.execPath, [BIN, ...args], asUser(options));
+export const startCli = (args, options) => startDaemon(BIN, args, asUser(options));
 
 /** The handle of the etcd that a start command last ran for this node folder, if any did. */
 export function etcdOf(nodeDir) {

@@ -29,11 +29,8 @@ export interface Authorities {
   peer: Authority;
 }
 
-export const WEB_CURVES: Partial<Record<string, string>> = {
-  prime256v1: 'P-256',
-  secp384r1: 'P-384',
-  secp521r1: 'P-521',
-};
+/** Those that Go's TLS verifies. */
+const CURVES = new Set(['prime256v1', 'secp384r1', 'secp521r1']);
 
 function readCertificates({ name, text }: PemFile): X509Certificate[] {
   try {
@@ -63,8 +60,8 @@ function readKey({ name, text }: PemFile): KeyObject {
       `${name} holds no private key in PEM form, or a damaged one. Restore it from a backup.`,
     );
   }
-  const curve = WEB_CURVES[key.asymmetricKeyDetails?.namedCurve ?? ''];
-  if (!curve && key.asymmetricKeyType !== 'rsa' && key.asymmetricKeyType !== 'ed25519') {
+  const isEcdsa = CURVES.has(key.asymmetricKeyDetails?.namedCurve ?? '');
+  if (!isEcdsa && key.asymmetricKeyType !== 'rsa' && key.asymmetricKeyType !== 'ed25519') {
     throw new UsageError(
       `${name} is a kind of key that the gate cannot sign with. ` +
         'Use a CA with an RSA, Ed25519, P-256, P-384 or P-521 key.',

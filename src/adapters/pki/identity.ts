@@ -35,7 +35,7 @@ function renewing(authority: Authority, describe: () => Omit<Leaf, 'spki'>): Tls
     const { signLeaf } = await import('./x509.ts');
     const key = generateNodeKey();
     const spki = publicDer(createPrivateKey(key));
-    const { pem, expiresAt } = await signLeaf(authority, { ...describe(), spki });
+    const { pem, expiresAt } = signLeaf(authority, { ...describe(), spki });
     const now = Date.now();
     // One that ends with its CA cannot be bettered.
     if (expiresAt < authority.expiresAt) renewAt = now + (expiresAt - now) * RENEW_AFTER_SHARE;

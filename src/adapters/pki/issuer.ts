@@ -18,11 +18,14 @@ export function createIssuer(
     async issue({ spki }, sans) {
       const { signLeaf } = await import('./x509.ts');
       const leaf = { spki, sans, lifetimeMs, usages: BOTH_WAYS };
-      const [serverCert, peerCert, clientCert] = await Promise.all([
-        signLeaf(server, { ...leaf, commonName: 'etcd-server' }),
-        signLeaf(peer, { ...leaf, commonName: 'etcd-peer' }),
-        signLeaf(server, { ...leaf, commonName: 'etcd-client', usages: ['clientAuth'], sans: [] }),
-      ]);
+      const serverCert = signLeaf(server, { ...leaf, commonName: 'etcd-server' });
+      const peerCert = signLeaf(peer, { ...leaf, commonName: 'etcd-peer' });
+      const clientCert = signLeaf(server, {
+        ...leaf,
+        commonName: 'etcd-client',
+        usages: ['clientAuth'],
+        sans: [],
+      });
       return {
         credentials: {
           serverCert: serverCert.pem,

@@ -2,15 +2,17 @@
 
 import 'reflect-metadata';
 import * as x509 from '@peculiar/x509';
-import { createPrivateKey, webcrypto, type KeyObject } from 'node:crypto';
+import { createPrivateKey, randomBytes, webcrypto } from 'node:crypto';
 import { isIP } from 'node:net';
 import { DAY_MS, SECOND_MS } from '../../core/limits.ts';
-import { WEB_CURVES, type Authority } from './authority.ts';
+import type { Authority } from './authority.ts';
+import { der, derTime, hex, SEQUENCE, signedPem, signerOf, type Signer } from './der.ts';
 import { generateNodeKey, publicDer } from './node-key.ts';
 
 /** A host with a wrong time zone must get through the handshake to hear that its clock is off. */
 const BACKDATE_MS = DAY_MS;
 const AUTHORITY_LIFETIME_MS = 3650 * DAY_MS;
+const P256 = { name: 'ECDSA', namedCurve: 'P-256' };
 
 export interface Leaf {
   commonName: string;
@@ -26,79 +28,82 @@ export interface Signed {
   expiresAt: number;
 }
 
-interface Signer {
-  signingKey: webcrypto.CryptoKey;
-  issuer: x509.Name;
-  extensions: x509.Extension[];
+/** What every leaf of one CA has, encoded. */
+interface Template {
+  signer: Signer;
+  issuer: Uint8Array;
+  extensions: Uint8Array[];
 }
 
-function importSigningKey(key: KeyObject): Promise<webcrypto.CryptoKey> {
-  const namedCurve = WEB_CURVES[key.asymmetricKeyDetails?.namedCurve ?? ''];
-  const algorithm = namedCurve
-    ? { name: 'ECDSA', namedCurve }
-    : key.asymmetricKeyType === 'rsa'
-      ? { name: 'RSASSA-PKCS1-v1_5', hash: 'SHA-256' }
-      : { name: 'Ed25519' };
-  const pkcs8 = key.export({ type: 'pkcs8', format: 'der' });
-  return webcrypto.subtle.importKey('pkcs8', pkcs8, algorithm, false, ['sign']);
-}
+const VERSION_3 = hex('a003020102');
+const INTEGER = 0x02;
+const EXTENSIONS = 0xa3;
 
-async function prepareSigner({ certificate, key }: Authority): Promise<Signer> {
+const bytesOf = ({ rawData }: x509.Extension): Uint8Array => new Uint8Array(rawData);
+
+function templateOf({ certificate, key }: Authority): Template {
+  const signer = signerOf(key);
+  if (!signer) throw new TypeError('A CA with such a key must have been refused.');
   const parsed = new x509.X509Certificate(new Uint8Array(certificate.raw));
   const keyId = parsed.getExtension(x509.SubjectKeyIdentifierExtension)?.keyId;
   return {
-    signingKey: await importSigningKey(key),
+    signer,
     // The name as it is encoded, not as text: Go compares the bytes.
-    issuer: parsed.subjectName,
+    issuer: new Uint8Array(parsed.subjectName.toArrayBuffer()),
     extensions: [
       new x509.BasicConstraintsExtension(false, undefined, true),
       new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
       ...(keyId ? [new x509.AuthorityKeyIdentifierExtension(keyId)] : []),
-    ],
+    ].map(bytesOf),
   };
 }
 
-const signers = new WeakMap<Authority, Promise<Signer>>();
+const templates = new WeakMap<Authority, Template>();
 
 const nameOf = (commonName: string): x509.Name =>
   new x509.Name([{ CN: [{ utf8String: commonName }] }]);
 
-export async function signLeaf(authority: Authority, leaf: Leaf): Promise<Signed> {
-  const preparing = signers.get(authority) ?? prepareSigner(authority);
-  signers.set(authority, preparing);
-  const { signingKey, issuer, extensions } = await preparing;
+/** The library encodes the parts. Its generator would parse each again, and triple the time. */
+export function signLeaf(authority: Authority, leaf: Leaf): Signed {
+  const template = templates.get(authority) ?? templateOf(authority);
+  templates.set(authority, template);
 
   const now = Date.now();
   const wantedEnd = Math.floor((now + leaf.lifetimeMs) / SECOND_MS) * SECOND_MS;
   const expiresAt = Math.min(wantedEnd, authority.expiresAt);
   const sans = leaf.sans.map((value) => ({ type: isIP(value) ? 'ip' : 'dns', value }) as const);
-  const certificate = await x509.X509CertificateGenerator.create({
-    subject: nameOf(leaf.commonName),
-    issuer,
-    publicKey: new Uint8Array(leaf.spki),
-    signingKey,
-    notBefore: new Date(now - BACKDATE_MS),
-    notAfter: new Date(expiresAt),
-    extensions: [
-      ...extensions,
-      new x509.ExtendedKeyUsageExtension(leaf.usages.map((usage) => x509.ExtendedKeyUsage[usage])),
-      ...(sans.length > 0 ? [new x509.SubjectAlternativeNameExtension(sans)] : []),
-    ],
-  });
-  return { pem: `${certificate.toString('pem')}\n${authority.intermediatesPem}`, expiresAt };
+  const extensions = [
+    new x509.ExtendedKeyUsageExtension(leaf.usages.map((usage) => x509.ExtendedKeyUsage[usage])),
+    ...(sans.length > 0 ? [new x509.SubjectAlternativeNameExtension(sans)] : []),
+  ];
+  const content = der(
+    SEQUENCE,
+    VERSION_3,
+    // The first byte keeps the serial positive, and free of leading zeros.
+    der(INTEGER, hex('40'), randomBytes(16)),
+    template.signer.algorithm,
+    template.issuer,
+    der(SEQUENCE, derTime(now - BACKDATE_MS), derTime(expiresAt)),
+    new Uint8Array(nameOf(leaf.commonName).toArrayBuffer()),
+    leaf.spki,
+    der(EXTENSIONS, der(SEQUENCE, ...template.extensions, ...extensions.map(bytesOf))),
+  );
+  const pem = signedPem('CERTIFICATE', content, template.signer);
+  return { pem: pem + authority.intermediatesPem, expiresAt };
 }
 
 /** A new self-signed P-256 CA, as PEM. */
 export async function createAuthority(commonName: string): Promise<{ cert: string; key: string }> {
   const keyPem = generateNodeKey();
   const key = createPrivateKey(keyPem);
+  const pkcs8 = key.export({ type: 'pkcs8', format: 'der' });
   const publicKey = new Uint8Array(publicDer(key));
   const now = Date.now();
   const certificate = await x509.X509CertificateGenerator.create({
     subject: nameOf(commonName),
     issuer: nameOf(commonName),
     publicKey,
-    signingKey: await importSigningKey(key),
+    signingKey: await webcrypto.subtle.importKey('pkcs8', pkcs8, P256, false, ['sign']),
     notBefore: new Date(now - BACKDATE_MS),
     notAfter: new Date(now + AUTHORITY_LIFETIME_MS),
     extensions: [

@@ -6,6 +6,7 @@ import t from 'tap';
 import { readAuthority } from '../../../src/adapters/pki/authority.ts';
 import { pinOf } from '../../../src/core/certificates.ts';
 import { readCsr } from '../../../src/adapters/pki/csr.ts';
+import { derTime } from '../../../src/adapters/pki/der.ts';
 import { createIdentities } from '../../../src/adapters/pki/identity.ts';
 import { createIssuer } from '../../../src/adapters/pki/issuer.ts';
 import { createCsr, generateNodeKey } from '../../../src/adapters/pki/node-key.ts';
@@ -162,4 +163,10 @@ t.test("the gate's own certificate is renewed before it ends", async (t) => {
   const end = Date.parse(new X509Certificate(first.cert).validTo);
   t.capture(Date, 'now', () => end - 100);
   t.not((await serving()).cert, first.cert);
+});
+
+t.test('a time is written as RFC 5280 asks, on each side of 2050', async (t) => {
+  const written = (time) => derTime(Date.parse(time)).toString('latin1');
+  t.equal(written('2049-12-31T23:59:59.999Z'), '\x17\x0d491231235959Z');
+  t.equal(written('2050-01-01T00:00:00Z'), '\x18\x0f20500101000000Z');
 });
