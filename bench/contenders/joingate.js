@@ -14,12 +14,11 @@ const flagsOf = ({ dir, name, address }) => [
   ...['--start', START_ETCD],
 ];
 
-export async function found({ nodes, root, atEnd }) {
-  const [founder] = nodes;
+export async function found({ nodes: [founder], root, atEnd }) {
   const dir = join(root, 'gate');
   const listen = `${founder.address}:9345`;
   const local = (...args) => succeeded(founder.joingate([...args, '--dir', dir]).done);
-  await local('init', '--endpoints', nodes.map(({ clientUrl }) => clientUrl).join());
+  await local('init', '--endpoints', founder.clientUrl);
   await local('found', ...flagsOf(founder));
   const token = (await local('token', 'create', '--role', 'operator')).trim();
   const env = { JOINGATE_SERVER: `https://${listen}`, JOINGATE_TOKEN: token };

@@ -5,7 +5,7 @@ import type { TokenText } from '../core/token-text.ts';
 import { GateLink } from '../joiner/gate-link.ts';
 import type { LocalGate } from '../joiner/local-gate.ts';
 import type { Context } from './command.ts';
-import { parsePastedToken, readCaFile, readTokenFile } from './saved-files.ts';
+import { parseTokenFlag, readCaFile, readTokenFile } from './saved-files.ts';
 
 export interface ClientFlags {
   server?: string[];
@@ -27,7 +27,7 @@ export async function withLink<T>(
     readToken() {
       // Once only: the file may be a pipe.
       token ??=
-        parse('token', flags.token, parsePastedToken) ??
+        parse('token', flags.token, parseTokenFlag) ??
         parse('tokenFile', flags.tokenFile, readTokenFile);
       if (token) return token;
       throw new UsageError(

@@ -1,6 +1,6 @@
 /** Token and CA files, as people really save them. */
 
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { certificatesIn } from '../core/certificates.ts';
 import { InvalidValue, quoted } from '../core/input.ts';
 import { decodeText } from '../core/saved-text.ts';
@@ -38,6 +38,12 @@ export function parsePastedToken(text: string): TokenText {
     );
   }
   return parseToken(token);
+}
+
+/** A k3s password may be any text, so only a file of that name shows the slip. */
+export function parseTokenFlag(text: string): TokenText {
+  if (!existsSync(text)) return parsePastedToken(text);
+  throw new InvalidValue('is the name of a file', 'To read the token from it, use --token-file.');
 }
 
 export const readTokenFile = (path: string): TokenText => parsePastedToken(readSaved(path));

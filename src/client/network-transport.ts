@@ -24,7 +24,9 @@ const PLAIN_WORDS: Record<string, string> = {
 
 function reasonFor(replica: Replica, error: NodeJS.ErrnoException): string {
   if (error instanceof GateUntrusted) return error.message.replace(/\.$/, '');
-  return `${replica.url} ${PLAIN_WORDS[error.code ?? ''] ?? error.message}`;
+  const words = PLAIN_WORDS[error.code ?? ''] ?? error.message;
+  const mayWantTls = replica.url.startsWith('http:') && words === PLAIN_WORDS.ECONNRESET;
+  return `${replica.url} ${words}${mayWantTls ? ', as a gate that serves https would' : ''}`;
 }
 
 /** A request may be held for long, so only a second one can tell a busy server from a frozen one. */

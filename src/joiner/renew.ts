@@ -3,6 +3,7 @@ import { certificatesIn } from '../core/certificates.ts';
 import { isRefusal } from '../client/errors.ts';
 import { GateClient } from '../client/gate-client.ts';
 import type { Credentials } from '../contract/join.ts';
+import { Refusal } from '../core/findings.ts';
 import { Failure } from './failure.ts';
 import type { Connection } from './gate-link.ts';
 import type { LocalGate } from './local-gate.ts';
@@ -52,13 +53,12 @@ export async function renewThrough(
   const admission = await persist(task, ({ signal }) =>
     client.renew(record.id, request, { signal }),
   ).catch((error: unknown) => {
-    if (isRefusal(error, 'UNAUTHENTICATED')) {
-      task.progress.note(
-        "This node's own token ends with its certificates, or when its secret is retired.",
-        "  Renew with a copy of the gate's folder as --dir, which needs no token.",
-      );
-    }
-    throw error;
+    if (!isRefusal(error, 'UNAUTHENTICATED')) throw error;
+    throw new Refusal({
+      code: 'UNAUTHENTICATED',
+      message: `${error.message} This node's own token ends with its certificates, or when its secret is retired.`,
+      remedy: "Renew with a copy of the gate's folder as --dir, which needs no token.",
+    });
   });
   const renewed = recordOf(admission, node, contact);
   await folder.save(renewed, admission.credentials);

@@ -108,12 +108,21 @@ t.test('tokens are made, listed and revoked', async (t) => {
   t.match(await site.operate('members', '--token', site.token), { code: 3, stderr: 'FORBIDDEN' });
 });
 
-t.test('a token without a pin needs --ca-file', async (t) => {
+t.test('a token without a pin needs --ca-file, or a CA that the system trusts', async (t) => {
   const token = await succeeded(site.operate('token', 'create', '--role', 'viewer', '--no-pin'));
   t.match(token, /^K10::[\w.-]+\n$/);
   t.match(await site.operate('members', '--token', token), { code: 5, stderr: 'has no pin' });
   const caFile = join(site.dir, 'api-ca.crt');
   t.match(await site.operate('members', '--token', token, '--ca-file', caFile), { code: 0 });
+  const env = { ...site.operatorEnv, JOINGATE_TOKEN: token, SSL_CERT_FILE: caFile };
+  t.match(await cli(['members'], { env }), { code: 0 });
+});
+
+t.test('two easy slips are named', async (t) => {
+  const file = join(site.dir, 'api-ca.crt');
+  t.match(await site.operate('members', '--token', file), { code: 2, stderr: '--token-file' });
+  const plain = site.gate.url.replace('https', 'http');
+  t.match(await site.operate('members', '--server', plain), { code: 4, stderr: 'serves https' });
 });
 
 t.test("the gate's log holds no secret", async (t) => {

@@ -4,7 +4,12 @@ import { accessSync, constants, mkdtempSync, statfsSync, writeFileSync } from 'n
 import { freemem, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import onSpawn from 'process-on-spawn';
 import { sweep } from './ledger.js';
+
+// tap would load its own hooks into every Node that a test starts, which slows each by half a
+// second and changes how it ends on a signal.
+onSpawn.removeAllListeners();
 
 const SHARED_MEMORY = '/dev/shm';
 /** Each etcd reserves two 64 MB log files as it starts, and test files run side by side. */

@@ -15,7 +15,8 @@ const ANSWERS: readonly [RegExp, EtcdFaultKind][] = [
   [/requested lease not found/, 'lease-gone'],
   [/database space exceeded/, 'no-space'],
   [/permission denied|user name (is empty|not found)|invalid auth token/, 'denied'],
-  [/request timed out/, 'timeout'],
+  // The member knows the deadline too, and may be the first to say that it has passed.
+  [/request timed out|context deadline exceeded/, 'timeout'],
 ];
 
 const SOCKET_WORDS: Partial<Record<string, string>> = {

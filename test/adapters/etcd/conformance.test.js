@@ -6,6 +6,8 @@ import { IS_OLD, LABS } from './labs.js';
 /** For a call that gets an answer, and for one that is expected to hang. */
 const LONG_MS = 15_000;
 const SHORT_MS = 500;
+/** A member that runs may drop a call at its deadline, a moment before the client gives it up. */
+const UNANSWERED = /^(timeout|unavailable)$/;
 const SETTLING_MS = 5000;
 const UNKNOWN_ID = 'abc123';
 const KEY = { key: 'key' };
@@ -114,7 +116,7 @@ conforms(
     await windowClosed(lab, leader);
     await lab.freeze(frozen);
     t.equal(await outcome(at(lab, leader).remove(live.id)), 'ok');
-    t.equal(await outcome(at(lab, leader, SHORT_MS).transact(writing(put('key')))), 'timeout');
+    t.match(await outcome(at(lab, leader, SHORT_MS).transact(writing(put('key')))), UNANSWERED);
   },
 );
 
@@ -131,8 +133,8 @@ conforms('a dead learner is promoted, and quorum is lost', 1, async (t, lab, [le
   await eventually(lab, async () => (await patient.status()).leaderId === null);
   t.equal((await patient.listMembers()).length, 2, 'the members are still listed');
   t.equal((await patient.range({ ...KEY, serializable: true })).count, 1, 'its copy is read');
-  t.equal(await outcome(hasty.range(KEY)), 'timeout');
-  t.equal(await outcome(hasty.transact(writing(put('other')))), 'timeout');
+  t.match(await outcome(hasty.range(KEY)), UNANSWERED);
+  t.match(await outcome(hasty.transact(writing(put('other')))), UNANSWERED);
 
   await lab.restart(learner);
   t.equal((await eventually(lab, () => hasty.range(KEY))).count, 1, 'a restart brings it back');
@@ -206,7 +208,7 @@ conforms('an add that timed out lands later', 2, async (t, lab, [leader, other])
   await windowClosed(lab, leader);
   await lab.freeze(other);
   const { peerUrl } = lab.plan('dune');
-  t.equal(await outcome(at(lab, leader, 2 * SHORT_MS).addLearner(peerUrl)), 'timeout');
+  t.match(await outcome(at(lab, leader, 2 * SHORT_MS).addLearner(peerUrl)), UNANSWERED);
   const listed = async () =>
     (await at(lab, leader).listMembers()).some(({ peerUrls }) => peerUrls[0] === peerUrl);
   t.equal(await listed(), false, 'its absence proves nothing');
