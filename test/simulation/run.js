@@ -17,12 +17,19 @@ function isBeyondRepair({ cluster, lostIds }) {
   return !isMajority(voters.filter(({ id }) => !lostIds.has(id)).length, voters.length);
 }
 
+/** Another tool replaced every member before this replica looked. Its remedy is new endpoints. */
+const triedNoMember = (world, refusal) =>
+  refusal?.code === 'ETCD_UNREACHABLE' &&
+  refusal.message.includes('Tried') &&
+  !world.endpoints().some((url) => refusal.message.includes(url));
+
 /** Without a timer, what no later join has met waits for an operator's pass. */
 async function clearUp(world) {
   const { cluster, fleet, calls } = world;
-  for (;;) {
+  for (let replica; ;) {
     const { index } = cluster.log.latest;
-    const { answer } = await fleet.reconcile('an operator');
+    const { answer, refusal } = await fleet.reconcile('an operator', replica);
+    if (world.isCalm && triedNoMember(world, refusal)) replica = fleet.startAside('a new replica');
     const isIdle = answer && cluster.log.latest.index === index;
     if (isIdle && world.isCalm && !calls.mayStillLand() && leftovers(world).length === 0) return;
     await world.sleep(isIdle || !answer ? PASS_INTERVAL_MS : 100);
