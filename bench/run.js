@@ -1,10 +1,9 @@
 // Measures the built command on real etcd, beside scripted etcdctl and kubeadm.
 import { Argument, Command } from 'commander';
-import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import { atLeast } from '../scripts/lib/options.js';
-import { canPartition, sealed } from '../test/chaos/network.js';
+import { canPartition, continueSealed } from '../test/chaos/network.js';
 import { ETCD } from '../test/support/etcd.js';
 import { drawChart } from './chart.js';
 import { isAvailable as hasKubeadm } from './contenders/kubeadm.js';
@@ -26,11 +25,7 @@ const command = new Command('npm run bench --')
   .parse();
 const options = command.opts();
 
-if (!HAS_NAMESPACES && canPartition()) {
-  const again = sealed(process.execPath, [...process.execArgv, ...process.argv.slice(1)]);
-  const env = { ...process.env, ETCD_BIN: ETCD.etcd };
-  process.exit(spawnSync(...again, { env, stdio: 'inherit' }).status ?? 1);
-}
+if (!HAS_NAMESPACES && canPartition()) continueSealed(ETCD.etcd);
 
 const where = HAS_NAMESPACES ? 'network namespaces' : 'loopback';
 console.log(

@@ -1,6 +1,5 @@
 // Grows and repairs real etcd clusters through the built command, under faults that a seed decides.
 import { Command } from 'commander';
-import { spawnSync } from 'node:child_process';
 import * as networks from '../test/chaos/network.js';
 import { runCluster } from '../test/chaos/run.js';
 import { ETCD } from '../test/support/etcd.js';
@@ -20,11 +19,7 @@ const options = new Command('npm run chaos --')
   .opts();
 
 const partitions = !options.loopback && networks.canPartition();
-if (partitions && !networks.isSealed()) {
-  const again = networks.sealed(process.execPath, [...process.execArgv, ...process.argv.slice(1)]);
-  const env = { ...process.env, ETCD_BIN: ETCD.etcd };
-  process.exit(spawnSync(...again, { env, stdio: 'inherit' }).status ?? 1);
-}
+if (partitions && !networks.isSealed()) networks.continueSealed(ETCD.etcd);
 
 const say = options.json ? console.error : console.log;
 const where = partitions

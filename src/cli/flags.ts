@@ -13,9 +13,6 @@ export interface Flag {
   rival?: string;
 }
 
-export const variableOf = (longFlag: string): string =>
-  `JOINGATE_${longFlag.slice(2).replaceAll('-', '_').toUpperCase()}`;
-
 export const splitList = (text: string): string[] =>
   text
     .split(',')

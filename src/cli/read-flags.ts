@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { quoted, UsageError } from '../core/input.ts';
-import { splitList, toOption, variableOf, type Flag } from './flags.ts';
+import { variableOfFlag } from '../core/setting-table.ts';
+import { splitList, toOption, type Flag } from './flags.ts';
 
 export interface GivenFlags {
   /** By commander's camel-case key. A flag that was not given and has no default is absent. */
@@ -40,7 +41,7 @@ export function readFlags(
   const given = new Map<string, string>();
 
   for (const { flag, option, key, long, typed } of entries) {
-    const variable = variableOf(long);
+    const variable = variableOfFlag(long);
     const text = environment[variable]?.trim() ?? '';
     const isBeaten = entries.some((e) => e.long === flag.rival && e.typed !== undefined);
     if (typed !== undefined) {

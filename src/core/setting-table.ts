@@ -97,5 +97,7 @@ export const SETTING_KEYS = Object.keys(SETTINGS) as SettingKey[];
 
 export const flagOf = (key: string): string => `--${key.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
 
-export const variableOf = (key: string): string =>
-  `JOINGATE_${key.replace(/[A-Z]/g, '_$&').toUpperCase()}`;
+export const variableOfFlag = (longFlag: string): string =>
+  `JOINGATE_${longFlag.slice(2).replaceAll('-', '_').toUpperCase()}`;
+
+export const variableOf = (key: string): string => variableOfFlag(flagOf(key));

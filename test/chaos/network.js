@@ -24,6 +24,13 @@ export const sealed = (program, args) => [
   ['--pdeathsig', 'KILL', 'unshare', '--net', program, ...args],
 ];
 
+/** Runs this script again in such a namespace, with the etcd that it has found, and ends as that does. */
+export function continueSealed(etcd) {
+  const again = sealed(process.execPath, [...process.execArgv, ...process.argv.slice(1)]);
+  const env = { ...process.env, ETCD_BIN: etcd };
+  process.exit(spawnSync(...again, { env, stdio: 'inherit' }).status ?? 1);
+}
+
 /** A new namespace has not even its loopback up, so nobody else's network can be mistaken for it. */
 export const isSealed = () => Object.keys(networkInterfaces()).length === 0;
 
