@@ -3,15 +3,18 @@
 import { build } from 'esbuild';
 import { cpSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { BIN, DIST, ROOT } from '../lib/paths.js';
 import { writeLicenses } from './licenses.js';
+import { IN_LIBRARIES, standIns, WITHOUT_GATE } from './stand-ins.js';
 
 const require = createRequire(import.meta.url);
 const BUNDLES = join(DIST, 'bundles');
 
 const PROGRAMS = { command: 'src/main/bin.ts', function: 'src/main/lambda.ts' };
+/** The command again, for `join` alone. */
+const JOINER = { joiner: PROGRAMS.command };
 /** Fastify requires the last three only for features that the gate seldom or never uses. */
 const LIBRARIES = [
   ...['commander', 'yaml', 'undici', 'pino', 'prom-client', 'typebox', 'typebox/schema'],
@@ -42,10 +45,11 @@ function saveBytecode(name) {
   writeFileSync(bytecodeOf(name), script.createCachedData());
 }
 
-export async function buildPrograms() {
+/** Gives the files that went into them. */
+async function bundle(entries, rules) {
   const { metafile } = await build({
     absWorkingDir: ROOT,
-    entryPoints: Object.entries(ENTRIES).map(([name, path]) => ({
+    entryPoints: Object.entries(entries).map(([name, path]) => ({
       in: path,
       out: name.replaceAll('/', '+'),
     })),
@@ -56,7 +60,7 @@ export async function buildPrograms() {
     format: 'cjs',
     target: 'node20.19',
     supported: { 'dynamic-import': false },
-    plugins: [otherBundles],
+    plugins: [otherBundles, standIns(rules)],
     // Names stay, for readable stack traces.
     minifyWhitespace: true,
     minifySyntax: true,
@@ -65,16 +69,18 @@ export async function buildPrograms() {
     metafile: true,
     logLevel: 'warning',
   });
+  return Object.keys(metafile.inputs);
+}
+
+export async function buildPrograms() {
+  const files = await Promise.all([bundle(ENTRIES, IN_LIBRARIES), bundle(JOINER, WITHOUT_GATE)]);
   cpSync(join(import.meta.dirname, 'loader.cjs'), join(BUNDLES, 'loader.cjs'));
-  Object.keys(ENTRIES).forEach(saveBytecode);
+  Object.keys({ ...ENTRIES, ...JOINER }).forEach(saveBytecode);
 
   cpSync(join(import.meta.dirname, 'joingate.cjs'), BIN);
   writeFileSync(
     join(DIST, 'lambda.js'),
     `import { load } from './bundles/loader.cjs';\nexport const { handler } = load('function');\n`,
   );
-  // etcd3 reads ../proto, as seen from its bundle.
-  const etcd3 = dirname(require.resolve('etcd3/package.json'));
-  cpSync(join(etcd3, 'proto'), join(DIST, 'proto'), { recursive: true });
-  writeLicenses(Object.keys(metafile.inputs), join(DIST, 'THIRD-PARTY-LICENSES.txt'));
+  writeLicenses(files.flat(), join(DIST, 'THIRD-PARTY-LICENSES.txt'));
 }
