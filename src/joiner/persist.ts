@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GateRefusal, GateUnreachable } from '../client/errors.ts';
 import { Refusal } from '../core/findings.ts';
+import { SECOND_MS } from '../core/limits.ts';
 import { Failure } from './failure.ts';
 import type { Task } from './progress.ts';
 
@@ -22,6 +23,9 @@ const isSetback = (error: unknown): error is Setback =>
   error instanceof GateUnreachable ||
   ((error instanceof GateRefusal || error instanceof Refusal) && error.retryable);
 
+/** The first use of `performance` would cost a join 2 ms. */
+const uptimeMs = (): number => process.uptime() * SECOND_MS;
+
 function pauseMs(setback: Setback, attempts: number): number {
   if (setback instanceof GateRefusal && setback.code === 'RATE_LIMITED') {
     return setback.retryAfterMs ?? MAX_PAUSE_MS;
@@ -39,7 +43,7 @@ export async function persist<T>(
   let last: Setback | undefined;
   for (let attempts = 0; !signal.aborted; attempts++) {
     const waitSeconds = waitsFromTheStart || attempts > 0 ? WAIT_SLICE_SECONDS : 0;
-    const startedAt = performance.now();
+    const startedAt = uptimeMs();
     try {
       return await call({ signal, waitSeconds });
     } catch (error) {
@@ -49,7 +53,7 @@ export async function persist<T>(
     }
     progress.waiting(last instanceof GateUnreachable ? last.message : last.findings);
     // Time that the gate spent holding the request counts, so a waiter is never away for long.
-    const leftMs = pauseMs(last, attempts) - (performance.now() - startedAt);
+    const leftMs = pauseMs(last, attempts) - (uptimeMs() - startedAt);
     if (leftMs > 0) await sleep(leftMs, null, { signal }).catch(() => null);
   }
   if (signal.reason instanceof Failure) signal.reason.cause ??= last;

@@ -17,5 +17,6 @@ for (const stream of [process.stdout, process.stderr]) {
 }
 
 void runCli(process.argv.slice(2), wiring, manifest.version).then((code) => {
-  process.exitCode = code;
+  // All is written by then, and Node would spend 5 ms more on freeing its memory.
+  process.once('beforeExit', () => process.exit(code));
 });

@@ -1,7 +1,8 @@
 import { refOf, type Cluster, type Member } from '../core/cluster.ts';
 import { refuseIfAny } from '../core/findings.ts';
 import { actorOf, type PromotionGrant } from '../core/grants.ts';
-import { clientUrlOf, mayBeLeaving } from '../core/ownership.ts';
+import { mayBeLeaving } from '../core/ownership.ts';
+import type { Admission } from '../core/records.ts';
 import { knowledgeBlockers } from '../core/rules/health.ts';
 import { promotionCauses } from '../core/rules/promotion.ts';
 import { dueChore, hasOutlived } from '../core/rules/upkeep.ts';
@@ -30,10 +31,10 @@ export function promote(
   grant: PromotionGrant,
   patience: Patience,
 ): Promise<Promotion> {
-  let silentUrl: string | null = null;
+  let silent: Admission | null = null;
 
   async function decide(cluster: Observation): Promise<Decision<Promotion>> {
-    silentUrl = null;
+    silent = null;
     const found = standingById(cluster, grant.admissionId);
     if (!found || found.member.role === 'voter') refuseIfAny(knowledgeBlockers(cluster));
     if (!found) return refuseGone(context, cluster, grant.admissionId, grant.keyId);
@@ -45,8 +46,7 @@ export function promote(
     const isOver = hasOutlived(admission, cluster) || mayBeLeaving(cluster, member);
     const chore = causes.length > 0 && isOver && dueChore(cluster);
     if (chore) return { intent: chore };
-    if (member.answeredAt === null && member.state !== 'foreign')
-      silentUrl = clientUrlOf(admission);
+    if (member.answeredAt === null && member.state !== 'foreign') silent = admission;
     refuseIfAny(causes);
     const reason = 'It had caught up, and its owner asked.';
     return {
@@ -58,6 +58,6 @@ export function promote(
   return context.waitingRoom.retry(
     patience,
     () => context.changes.run({ grant, decide }),
-    (maxMs) => (silentUrl === null ? undefined : awaitAnswer(context, silentUrl, maxMs)),
+    (maxMs) => (silent === null ? undefined : awaitAnswer(context, silent, maxMs)),
   );
 }

@@ -33,16 +33,15 @@ export class EventLog {
   /** Writes a change and its event together, so that neither exists without the other. */
   async commit(session: Session, change: Transaction, event: EventRecord): Promise<boolean> {
     const key = `${EVENTS}${isoTime(event.time)}-${this.#randomHex(8)}`;
-    const written = await session.commit({
-      ...change,
-      writes: [...change.writes, put(key, event)],
-    });
+    const [written] = await Promise.all([
+      session.commit({ ...change, writes: [...change.writes, put(key, event)] }),
+      // The next event trims what this one could not.
+      orFault(session.trim(EVENTS, MAX_EVENTS)),
+    ]);
     if (written === null) return false;
     const { type, actor, member, reason } = event;
     this.#log.info({ event: type, actor, member, reason }, `${type}: ${member?.name ?? reason}`);
     for (const listener of this.#listeners) listener(event);
-    // The next event trims what this one could not.
-    await orFault(session.trim(EVENTS, MAX_EVENTS));
     return true;
   }
 

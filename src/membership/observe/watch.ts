@@ -3,6 +3,8 @@
 import { canonicalUrl } from '../../core/addresses.ts';
 import type { Cluster, Member } from '../../core/cluster.ts';
 import { DEATH_PROOF_MS } from '../../core/limits.ts';
+import { clientUrlOf, peerUrlOf } from '../../core/ownership.ts';
+import type { Admission } from '../../core/records.ts';
 import { EtcdFault, orFault, type Clock, type Etcd } from '../../state/ports.ts';
 
 const DEATH_PROBE_INTERVAL_MS = 200;
@@ -47,15 +49,22 @@ export async function staysSilent(
   return true;
 }
 
-/** Returns as soon as `clientUrl` answers, which costs far less than a look at everyone. */
+/**
+ * Returns as soon as a learner's client URL answers, which costs far less than a look at everyone.
+ * Its peer port serves earlier, and is asked only so that the next look finds a connection open.
+ */
 export async function awaitAnswer(
   { etcd, clock }: Dependencies,
-  clientUrl: string,
+  learner: Admission,
   maxMs: number,
 ): Promise<void> {
   const startedAt = clock.now();
   for (let elapsedMs = 0; elapsedMs < maxMs; elapsedMs = clock.now() - startedAt) {
-    if (!((await orFault(etcd.status(clientUrl, maxMs - elapsedMs))) instanceof EtcdFault)) return;
+    const [status] = await Promise.all([
+      orFault(etcd.status(clientUrlOf(learner), maxMs - elapsedMs)),
+      orFault(etcd.probePeer(peerUrlOf(learner), maxMs - elapsedMs)),
+    ]);
+    if (!(status instanceof EtcdFault)) return;
     await clock.sleep(START_PROBE_INTERVAL_MS + elapsedMs / 8);
   }
 }
