@@ -4,10 +4,11 @@ import { createPrivateKey, createPublicKey, generateKeyPairSync } from 'node:cry
 import type { KeyObject } from 'node:crypto';
 import { InvalidValue } from '../../core/input.ts';
 import { der, hex, SEQUENCE, signedPem, signerOf } from './der.ts';
+import { subjectOf } from './leaf-fields.ts';
 
 const VERSION_1 = hex('020100');
-/** CN=joingate-node. The gate ignores it, but some tools cannot print an empty name. */
-const SUBJECT = Buffer.concat([hex('30183116301406035504030c0d'), Buffer.from('joingate-node')]);
+/** The gate ignores it, but some tools cannot print an empty name. */
+const SUBJECT = subjectOf('joingate-node');
 const NO_ATTRIBUTES = hex('a000');
 
 export const publicDer = (key: KeyObject): Buffer =>

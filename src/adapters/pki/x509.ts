@@ -3,10 +3,10 @@
 import 'reflect-metadata';
 import * as x509 from '@peculiar/x509';
 import { createPrivateKey, randomBytes, webcrypto } from 'node:crypto';
-import { isIP } from 'node:net';
 import { DAY_MS, SECOND_MS } from '../../core/limits.ts';
 import type { Authority } from './authority.ts';
 import { der, derTime, hex, SEQUENCE, signedPem, signerOf, type Signer } from './der.ts';
+import { extensionsOf, subjectOf, type Usage } from './leaf-fields.ts';
 import { generateNodeKey, publicDer } from './node-key.ts';
 
 /** A host with a wrong time zone must get through the handshake to hear that its clock is off. */
@@ -17,7 +17,7 @@ const P256 = { name: 'ECDSA', namedCurve: 'P-256' };
 export interface Leaf {
   commonName: string;
   spki: Uint8Array;
-  usages: readonly ('serverAuth' | 'clientAuth')[];
+  usages: readonly Usage[];
   sans: readonly string[];
   lifetimeMs: number;
 }
@@ -60,10 +60,7 @@ function templateOf({ certificate, key }: Authority): Template {
 
 const templates = new WeakMap<Authority, Template>();
 
-const nameOf = (commonName: string): x509.Name =>
-  new x509.Name([{ CN: [{ utf8String: commonName }] }]);
-
-/** The library encodes the parts. Its generator would parse each again, and triple the time. */
+/** Not by the library's generator, which would add 20 ms to a join. */
 export function signLeaf(authority: Authority, leaf: Leaf): Signed {
   const template = templates.get(authority) ?? templateOf(authority);
   templates.set(authority, template);
@@ -71,11 +68,7 @@ export function signLeaf(authority: Authority, leaf: Leaf): Signed {
   const now = Date.now();
   const wantedEnd = Math.floor((now + leaf.lifetimeMs) / SECOND_MS) * SECOND_MS;
   const expiresAt = Math.min(wantedEnd, authority.expiresAt);
-  const sans = leaf.sans.map((value) => ({ type: isIP(value) ? 'ip' : 'dns', value }) as const);
-  const extensions = [
-    new x509.ExtendedKeyUsageExtension(leaf.usages.map((usage) => x509.ExtendedKeyUsage[usage])),
-    ...(sans.length > 0 ? [new x509.SubjectAlternativeNameExtension(sans)] : []),
-  ];
+  const extensions = [...template.extensions, ...extensionsOf(leaf.usages, leaf.sans)];
   const content = der(
     SEQUENCE,
     VERSION_3,
@@ -84,9 +77,9 @@ export function signLeaf(authority: Authority, leaf: Leaf): Signed {
     template.signer.algorithm,
     template.issuer,
     der(SEQUENCE, derTime(now - BACKDATE_MS), derTime(expiresAt)),
-    new Uint8Array(nameOf(leaf.commonName).toArrayBuffer()),
+    subjectOf(leaf.commonName),
     leaf.spki,
-    der(EXTENSIONS, der(SEQUENCE, ...template.extensions, ...extensions.map(bytesOf))),
+    der(EXTENSIONS, der(SEQUENCE, ...extensions)),
   );
   const pem = signedPem('CERTIFICATE', content, template.signer);
   return { pem: pem + authority.intermediatesPem, expiresAt };
@@ -98,10 +91,11 @@ export async function createAuthority(commonName: string): Promise<{ cert: strin
   const key = createPrivateKey(keyPem);
   const pkcs8 = key.export({ type: 'pkcs8', format: 'der' });
   const publicKey = new Uint8Array(publicDer(key));
+  const name = new x509.Name([{ CN: [{ utf8String: commonName }] }]);
   const now = Date.now();
   const certificate = await x509.X509CertificateGenerator.create({
-    subject: nameOf(commonName),
-    issuer: nameOf(commonName),
+    subject: name,
+    issuer: name,
     publicKey,
     signingKey: await webcrypto.subtle.importKey('pkcs8', pkcs8, P256, false, ['sign']),
     notBefore: new Date(now - BACKDATE_MS),
