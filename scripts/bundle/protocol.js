@@ -23,7 +23,9 @@ const typeOf = ({ resolvedType: type }) =>
   type instanceof protobuf.Enum ? { values: { ...type.valuesById } } : (type?.fullName ?? null);
 
 function messageSource(message) {
-  const code = Object.entries(GENERATORS).map(([name, generate]) => `${name}: ${generate(message)}`);
+  const code = Object.entries(GENERATORS).map(
+    ([name, generate]) => `${name}: ${generate(message)}`,
+  );
   return `${JSON.stringify(message.fullName)}: {
     fieldTypes: ${JSON.stringify(message.fieldsArray.map(typeOf))},
     code: (types) => ({ ${code.join(',\n')} }),
