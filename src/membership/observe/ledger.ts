@@ -27,17 +27,26 @@ export function ledgerOf(entries: readonly Entry[]): Ledger {
 const fingerprint = (entries: readonly Entry[]): string =>
   entries.map(({ key, revision }) => `${key}@${revision}`).join();
 
+const isSameList = (a: ListedMember[] | null, b: ListedMember[]): boolean =>
+  JSON.stringify(a) === JSON.stringify(b);
+
 /**
  * The linearizable read makes the member's list current. The two cannot be read in one
- * transaction, so the records are read again: a learner added in between would otherwise look
- * like a stranger's.
+ * transaction, so one must be the same before and after the other is read: a learner added in
+ * between would otherwise look like a stranger's. That is mostly the list, which the probe has read.
  */
-export async function readBooks(etcd: Etcd, url: string, timeoutMs: number): Promise<Books> {
+export async function readBooks(
+  etcd: Etcd,
+  { url, members: probed }: { url: string; members: ListedMember[] | null },
+  timeoutMs: number,
+): Promise<Books> {
   const query = { key: LEDGER, prefix: true };
   let before = await etcd.range(url, query, timeoutMs);
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     const members = await etcd.listMembers(url, timeoutMs);
-    const after = await etcd.range(url, { ...query, serializable: true }, timeoutMs);
+    const after = isSameList(probed, members)
+      ? before
+      : await etcd.range(url, { ...query, serializable: true }, timeoutMs);
     if (fingerprint(before.entries) === fingerprint(after.entries)) {
       return { members, entries: after.entries, revision: after.revision };
     }

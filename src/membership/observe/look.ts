@@ -76,7 +76,7 @@ async function findSource(
   { etcd, endpoints, timeoutMs }: SurveyDependencies,
 ): Promise<Source> {
   for (const report of reports.filter(({ outOfTouch }) => !outOfTouch)) {
-    const books = await orFault(readBooks(etcd, report.url, timeoutMs));
+    const books = await orFault(readBooks(etcd, report, timeoutMs));
     if (!(books instanceof EtcdFault)) {
       return { report: { ...report, members: books.members }, books, hasQuorum: true };
     }
