@@ -8,10 +8,10 @@ import { presentCluster, presentMember } from '../src/http/presenters.ts';
 import type { ClusterReport } from '../src/membership/report.ts';
 
 /** Readers that share a look at the cluster share its text too. */
-const texts = new WeakMap<ClusterReport, string>();
+const texts = new WeakMap<ClusterReport, Buffer>();
 
-function textOf(report: ClusterReport): string {
-  const text = texts.get(report) ?? JSON.stringify(presentCluster(report));
+function textOf(report: ClusterReport): Buffer {
+  const text = texts.get(report) ?? Buffer.from(JSON.stringify(presentCluster(report)));
   texts.set(report, text);
   return text;
 }
