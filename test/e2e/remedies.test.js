@@ -1,12 +1,15 @@
 // Each command that a refusal or a warning prints is pasted into a shell, and must help.
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import t from 'tap';
+import { Pool } from 'undici';
+import { splitRemedy } from '../../src/core/wording.ts';
 import { nextAddress } from '../support/addresses.js';
 import { cli, shell } from '../support/cli.js';
+import { ETCD } from '../support/etcd.js';
 import { decimalId, within } from '../support/outsider.js';
-import { succeeded } from '../support/processes.js';
+import { startDaemon, succeeded } from '../support/processes.js';
 import { needs } from '../support/programs.js';
 import { until } from '../support/until.js';
 import { roster, says, Site } from './site.js';
@@ -26,6 +29,16 @@ function follow({ stdout, stderr }, code, env = {}) {
   };
   return shell(command, { env: { ...site.operatorEnv, ...etcdctl, ...env } });
 }
+
+/** For refusals that the command never gets, or would wait out. */
+async function get(path, token) {
+  const connect = { ca: readFileSync(join(site.dir, 'api-ca.crt')) };
+  const pool = new Pool(site.gate.url, { connect });
+  const headers = { authorization: `Bearer ${token}` };
+  const { body } = await pool.request({ method: 'GET', path, headers });
+  return body.json().finally(() => pool.destroy());
+}
+
 const obey = (...args) => succeeded(follow(...args));
 const diagnosed = (code) => site.eventually(['doctor'], new RegExp(code));
 const cured = (code) =>
@@ -83,6 +96,18 @@ t.test('ALARM_ACTIVE: space is reclaimed', async (t) => {
 t.test("MEMBER_UNSTARTED: a stranger's learner goes", async (t) => {
   await until(() => ash.client.addMember(`https://${nextAddress()}:2380`));
   await obey(await diagnosed('MEMBER_UNSTARTED'), 'MEMBER_UNSTARTED');
+  t.same(await roster(ash), ['ash', 'birch', 'cedar']);
+});
+
+t.test('JOIN_IN_PROGRESS: a learner that its owner has left goes', async (t) => {
+  const dune = site.node('dune');
+  const owner = site.launchJoin(dune, [], { JOINGATE_START: '' });
+  await says(owner, /Start etcd now/);
+  owner.kill('SIGKILL');
+  await owner.done;
+  const etcd = startDaemon(ETCD.etcd, ['--config-file', join(dune.dir, 'etcd.yaml')]);
+  t.teardown(() => etcd.kill());
+  await obey(await diagnosed('JOIN_IN_PROGRESS'), 'JOIN_IN_PROGRESS');
   t.same(await roster(ash), ['ash', 'birch', 'cedar']);
 });
 
@@ -156,4 +181,20 @@ t.test('a rotation that crashed: its lock', async (t) => {
   const [, command] = /run: (.*)/.exec((await rotate()).stderr);
   await succeeded(shell(command));
   t.match(await rotate(), { code: 0 });
+});
+
+t.test('NOT_FOUND: the list of members', async (t) => {
+  const [{ remedy }] = (await get('/v1/members/abc', site.operatorToken)).findings;
+  const listing = await succeeded(shell(splitRemedy(remedy).command, { env: site.operatorEnv }));
+  t.match(listing, ash.id);
+});
+
+t.test('RATE_LIMITED: a valid token works at once', async (t) => {
+  const refusal = await until(async () => {
+    const problem = await get('/v1/members', 'wrong');
+    return problem.code === 'RATE_LIMITED' && problem;
+  });
+  const { command } = splitRemedy(refusal.findings[0].remedy);
+  const token = await succeeded(shell(command, { env: site.operatorEnv }));
+  t.match(await site.check(site.node('elm'), ['--token', token, '--wait']), { code: 0 });
 });
