@@ -7,7 +7,7 @@ const LEFT_OUT = `throw new Error('The build left this module out: see scripts/b
 /** `path` is as `importer` writes it. */
 export const IN_LIBRARIES = [
   { importer: /\/etcd3\//, path: /^@grpc\/proto-loader$/, source: protocolSource },
-  // For gRPC's own servers.
+  // For channelz and for load reports, neither of which the gate's channels use.
   { importer: /\/grpc-js\//, path: /^@grpc\/proto-loader$/, source: () => LEFT_OUT },
   // For bodies of form data.
   { importer: /\/undici\//, path: /\/fetch\/body\.js$/, source: () => LEFT_OUT },

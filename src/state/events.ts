@@ -3,7 +3,7 @@ import { MAX_EVENTS } from '../core/limits.ts';
 import type { EventRecord } from '../core/records.ts';
 import { decode, put } from './codec.ts';
 import { EVENTS } from './keys.ts';
-import { orFault, type Log, type RandomHex, type Transaction } from './ports.ts';
+import type { Log, RandomHex, Transaction } from './ports.ts';
 import type { Session } from './session.ts';
 import type { Store } from './store.ts';
 
@@ -33,15 +33,14 @@ export class EventLog {
   /** Writes a change and its event together, so that neither exists without the other. */
   async commit(session: Session, change: Transaction, event: EventRecord): Promise<boolean> {
     const key = `${EVENTS}${isoTime(event.time)}-${this.#randomHex(8)}`;
-    const [written] = await Promise.all([
-      session.commit({ ...change, writes: [...change.writes, put(key, event)] }),
-      // The next event trims what this one could not.
-      orFault(session.trim(EVENTS, MAX_EVENTS)),
-    ]);
-    if (written === null) return false;
+    const writing = session.commit({ ...change, writes: [...change.writes, put(key, event)] });
+    // The next event trims what this one could not.
+    const trimming = session.trim(EVENTS, MAX_EVENTS).catch(() => undefined);
+    if ((await writing) === null) return false;
     const { type, actor, member, reason } = event;
     this.#log.info({ event: type, actor, member, reason }, `${type}: ${member?.name ?? reason}`);
     for (const listener of this.#listeners) listener(event);
+    await trimming;
     return true;
   }
 

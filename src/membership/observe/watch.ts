@@ -51,7 +51,7 @@ export async function staysSilent(
 
 /**
  * Returns as soon as a learner's client URL answers, which costs far less than a look at everyone.
- * Its peer port serves earlier, and is asked only so that the next look finds a connection open.
+ * Its peer port is dialled meanwhile, but never waited for, so that the next look finds it connected.
  */
 export async function awaitAnswer(
   { etcd, clock }: Dependencies,
@@ -59,11 +59,12 @@ export async function awaitAnswer(
   maxMs: number,
 ): Promise<void> {
   const startedAt = clock.now();
+  let dialling: Promise<unknown> | null = null;
   for (let elapsedMs = 0; elapsedMs < maxMs; elapsedMs = clock.now() - startedAt) {
-    const [status] = await Promise.all([
-      orFault(etcd.status(clientUrlOf(learner), maxMs - elapsedMs)),
-      orFault(etcd.probePeer(peerUrlOf(learner), maxMs - elapsedMs)),
-    ]);
+    dialling ??= etcd
+      .probePeer(peerUrlOf(learner), maxMs - elapsedMs)
+      .catch(() => (dialling = null));
+    const status = await orFault(etcd.status(clientUrlOf(learner), maxMs - elapsedMs));
     if (!(status instanceof EtcdFault)) return;
     await clock.sleep(START_PROBE_INTERVAL_MS + elapsedMs / 8);
   }

@@ -1,0 +1,25 @@
+import t from 'tap';
+import { awaitAnswer } from '../../src/membership/observe/watch.ts';
+import { EtcdFault } from '../../src/state/ports.ts';
+
+const learner = { address: '127.0.0.14', peerPort: 2380, clientPort: 2379 };
+const refuse = () => Promise.reject(new EtcdFault('refused', 'connection refused'));
+
+/** The client port answers its third call. Gives how often each port was called. */
+async function callsWith(peerPort) {
+  const calls = { client: 0, peer: 0 };
+  const etcd = {
+    status: async () => (++calls.client < 3 ? refuse() : {}),
+    probePeer: () => peerPort(++calls.peer),
+  };
+  await awaitAnswer({ etcd, clock: { now: () => 0, sleep: async () => {} } }, learner, 500);
+  return calls;
+}
+
+t.test('a silent peer port is dialled once, and delays nothing', async (t) => {
+  t.same(await callsWith(() => new Promise(() => {})), { client: 3, peer: 1 });
+});
+
+t.test('one that refuses is dialled until it answers', async (t) => {
+  t.same(await callsWith(async (call) => (call < 2 ? refuse() : {})), { client: 3, peer: 2 });
+});
