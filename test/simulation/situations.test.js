@@ -109,3 +109,18 @@ situation('a probe that fails late is not waited for twice', { voters: 3 }, asyn
   t.notOk(cluster.member(id));
   t.ok(timeline.elapsedMs < 1500, `it took ${timeline.elapsedMs} virtual ms`);
 });
+
+situation('nor is a learner that stays behind', {}, async (t, world, join) => {
+  const { cluster, timeline } = world;
+  const node = world.newNode();
+  const { answer: papers } = await join(node);
+  startEtcd(world, node, papers);
+  await world.sleep(1000);
+  cluster.setNetwork(node.server, { isIsolated: true });
+  cluster.log.append();
+  const askedAtMs = timeline.elapsedMs;
+  await askRemoval(world, papers.member.id, false);
+  t.notOk(cluster.member(papers.member.id));
+  const tookMs = timeline.elapsedMs - askedAtMs;
+  t.ok(tookMs > 300 && tookMs < 500, `it took ${tookMs} virtual ms`);
+});

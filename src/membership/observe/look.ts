@@ -99,17 +99,24 @@ async function letCatchUp(
   listed: ListedMember,
   leader: Report,
   { clock }: SurveyDependencies,
-  until: number,
+  observedAt: number,
 ): Promise<void> {
-  for (const pauseMs of CATCH_UP_PAUSES_MS) {
+  const urlIfBehind = (): string | undefined => {
     const report = ownReport(listed, survey, leader.status.clusterId);
     const isBehind = listed.isLearner
       ? report && report.status.appliedIndex < leader.status.commitIndex
       : report?.status.isLearner;
-    if (!report || !isBehind || (pauseMs > 0 && clock.now() + pauseMs > until)) return;
+    return isBehind ? report?.url : undefined;
+  };
+  let url = urlIfBehind();
+  for (const pauseMs of CATCH_UP_PAUSES_MS) {
+    if (url === undefined) return;
+    if (pauseMs > 0 && clock.now() + pauseMs > observedAt + survey.timeoutFor(url)) break;
     if (pauseMs > 0) await clock.sleep(pauseMs);
-    await survey.probeAgain(report.url, CATCH_UP_TIMEOUT_MS);
+    await survey.probeAgain(url, CATCH_UP_TIMEOUT_MS);
+    url = urlIfBehind();
   }
+  if (url !== undefined) survey.giveUpOn(url);
 }
 
 export async function look(
@@ -117,7 +124,7 @@ export async function look(
   kind: ClusterKind,
   knownSilent: ReadonlySet<string>,
 ): Promise<Observation> {
-  const { etcd, clock, endpoints, timeoutMs } = dependencies;
+  const { etcd, clock, endpoints } = dependencies;
   const observedAt = clock.now();
   const survey = new Survey(dependencies, knownSilent);
   await survey.run();
@@ -141,8 +148,9 @@ export async function look(
     ({ status, outOfTouch }) => status.leaderId === status.memberId && !outOfTouch,
   );
   if (leader) {
-    const until = observedAt + timeoutMs;
-    await Promise.all(books.members.map((m) => letCatchUp(survey, m, leader, dependencies, until)));
+    await Promise.all(
+      books.members.map((m) => letCatchUp(survey, m, leader, dependencies, observedAt)),
+    );
   }
 
   const ledger = ledgerOf(books.entries);

@@ -12,7 +12,7 @@ import {
   type Status,
 } from '../../state/ports.ts';
 
-/** For a URL that has just been waited for in vain: enough for it to answer if it is back. */
+/** For a URL that has just been waited for in vain: enough for it to answer if it has recovered. */
 const SECOND_CHANCE_MS = 100;
 
 /** What one client URL said. */
@@ -46,7 +46,7 @@ export class Survey {
   readonly #dependencies: SurveyDependencies;
   readonly #knownSilent: ReadonlySet<string>;
   readonly #started = new Set<string>();
-  readonly #failedSlowly = new Set<string>();
+  readonly #awaitedInVain = new Set<string>();
   #pending: Promise<unknown>[] = [];
 
   constructor(dependencies: SurveyDependencies, knownSilent: ReadonlySet<string>) {
@@ -54,13 +54,22 @@ export class Survey {
     this.#knownSilent = knownSilent;
   }
 
-  /** The URLs that used up their deadline, or failed only after a wait. */
+  /** The URLs that used up their deadline, failed only after a wait, or stayed behind. */
   silentUrls(): string[] {
     const isTimeout = (outcome: unknown): boolean =>
       outcome instanceof EtcdFault && outcome.kind === 'timeout';
     return [...this.reports, ...this.peers]
-      .filter(([url, outcome]) => isTimeout(outcome) || this.#failedSlowly.has(url))
+      .filter(([url, outcome]) => isTimeout(outcome) || this.#awaitedInVain.has(url))
       .map(([url]) => url);
+  }
+
+  timeoutFor(url: string): number {
+    const { timeoutMs } = this.#dependencies;
+    return this.#knownSilent.has(url) ? Math.min(SECOND_CHANCE_MS, timeoutMs) : timeoutMs;
+  }
+
+  giveUpOn(url: string): void {
+    this.#awaitedInVain.add(url);
   }
 
   isSeed(url: string): boolean {
@@ -105,17 +114,12 @@ export class Survey {
     this.#track(work());
   }
 
-  #timeoutFor(url: string): number {
-    const { timeoutMs } = this.#dependencies;
-    return this.#knownSilent.has(url) ? Math.min(SECOND_CHANCE_MS, timeoutMs) : timeoutMs;
-  }
-
   async #timed<T>(url: string, call: Promise<T>): Promise<T | EtcdFault> {
     const { clock } = this.#dependencies;
     const startedAt = clock.now();
     const outcome = await orFault(call);
     const isSlow = clock.now() - startedAt > SECOND_CHANCE_MS;
-    if (outcome instanceof EtcdFault && isSlow) this.#failedSlowly.add(url);
+    if (outcome instanceof EtcdFault && isSlow) this.giveUpOn(url);
     return outcome;
   }
 
@@ -128,7 +132,7 @@ export class Survey {
   /** A list is followed only within the cluster that led here, or from a configured endpoint. */
   #visit(url: string, clusterId: string | null): void {
     this.#once(`client ${url}`, async () => {
-      const report = await this.#probe(url, this.#timeoutFor(url), (status, members) => {
+      const report = await this.#probe(url, this.timeoutFor(url), (status, members) => {
         if (status.clusterId !== clusterId && !this.isSeed(url)) return;
         this.#visitMembers(members, status.clusterId);
       });
@@ -142,7 +146,7 @@ export class Survey {
       for (const url of clientUrls) this.#visit(canonicalUrl(url), clusterId);
       for (const url of peerUrls.map(canonicalUrl)) {
         this.#once(`peer ${url}`, async () => {
-          this.peers.set(url, await this.#timed(url, etcd.probePeer(url, this.#timeoutFor(url))));
+          this.peers.set(url, await this.#timed(url, etcd.probePeer(url, this.timeoutFor(url))));
         });
       }
       for (const url of [...peerUrls, ...clientUrls]) {
