@@ -15,7 +15,7 @@ export const MUTATIONS = {
   turn: [
     {
       file: 'src/membership/change/changes.ts',
-      find: 'await turns.take(before.session, giveUpAt)',
+      find: 'await turns.take(run.cluster.session, run.giveUpAt())',
       put: "{ guard: { key: 'none', revision: 0 }, remainingMs: () => Infinity, continueAt() {}, async release() {} }",
     },
   ],

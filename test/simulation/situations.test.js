@@ -124,3 +124,19 @@ situation('nor is a learner that stays behind', {}, async (t, world, join) => {
   const tookMs = timeline.elapsedMs - askedAtMs;
   t.ok(tookMs > 300 && tookMs < 500, `it took ${tookMs} virtual ms`);
 });
+
+situation('nor is a voter that freezes mid-request', { voters: 3 }, async (t, world, join) => {
+  const { cluster, timeline } = world;
+  const { id } = cluster.members.find((member) => member.id !== cluster.leaderId);
+  // The next join has two steps, as it must first remove this learner.
+  await join(world.newNode(), { ttlSeconds: 2 });
+  await world.sleep(3000);
+  world.observe({
+    landed: ({ name }) => name === 'grantLease' && cluster.freeze(cluster.servers.get(id)),
+  });
+  const askedAtMs = timeline.elapsedMs;
+  const { refusal } = await askToJoin(world, world.newNode(), world.joinToken);
+  t.match(refusal, { code: 'MEMBER_UNHEALTHY' });
+  const tookMs = timeline.elapsedMs - askedAtMs;
+  t.ok(tookMs < 1500, `it took ${tookMs} virtual ms`);
+});

@@ -44,6 +44,13 @@ export interface ChangeDependencies {
   probeTimeoutMs: number;
 }
 
+/** What one request carries from step to step. */
+interface Run {
+  /** The latest look, which knows whom not to wait for again. */
+  cluster: Observation;
+  giveUpAt(): number;
+}
+
 /**
  * The one sequence that every change goes through: observe, decide, take the turn, observe again,
  * decide again, record the intent, act, record the result. A refusal at the first decision costs
@@ -63,28 +70,28 @@ export class Changes {
     let patienceEndsAt: number | undefined;
     const giveUpAt = (): number =>
       (patienceEndsAt ??= Math.max(startedAt + probeTimeoutMs, clock.now()) + TURN_PATIENCE_MS);
-    let cluster = await observer.fresh();
+    const run: Run = { cluster: await observer.fresh(), giveUpAt };
     for (let step = 1; ; step++) {
       try {
-        const result = await this.#step(request, cluster, giveUpAt);
+        const result = await this.#step(request, run);
         if (result) return result.answer;
       } catch (error) {
         if (!(error instanceof EtcdFault)) throw error;
         if (error.kind === 'denied' || step === MAX_STEPS) throw interrupted(error);
       }
+      const { cluster } = run;
       if (step === MAX_STEPS || clock.now() > startedAt + MAX_RUN_MS + probeTimeoutMs) {
         throw busy(cluster);
       }
-      cluster = await (cluster.silentUrls.length > 0 ? observer.again(cluster) : observer.fresh());
+      run.cluster = await (cluster.silentUrls.length > 0
+        ? observer.again(cluster)
+        : observer.fresh());
     }
   }
 
   /** Null means: something has changed, so look again. */
-  async #step<T>(
-    request: ChangeRequest<T>,
-    cluster: Observation,
-    giveUpAt: () => number,
-  ): Promise<{ answer: T } | null> {
+  async #step<T>(request: ChangeRequest<T>, run: Run): Promise<{ answer: T } | null> {
+    const { cluster } = run;
     const blockers = changeBlockers(cluster);
     const isSettled = cluster.ledger.intent === null;
     if (blockers.length === 0 && isSettled && (await this.#correct(request, cluster))) return null;
@@ -93,20 +100,17 @@ export class Changes {
       if ('answer' in decision) return decision;
       refuseIfAny(blockers);
     }
-    return this.#withTurn(request, cluster, giveUpAt());
+    return this.#withTurn(request, run);
   }
 
-  async #withTurn<T>(
-    request: ChangeRequest<T>,
-    before: Observation,
-    giveUpAt: number,
-  ): Promise<{ answer: T } | null> {
+  async #withTurn<T>(request: ChangeRequest<T>, run: Run): Promise<{ answer: T } | null> {
     const { observer, turns } = this.#dependencies;
-    const turn = await turns.take(before.session, giveUpAt);
-    if (turn === 'busy') throw busy(before);
+    const turn = await turns.take(run.cluster.session, run.giveUpAt());
+    if (turn === 'busy') throw busy(run.cluster);
     if (turn === 'look-again') return null;
     try {
-      return await this.#holding(turn, request, await observer.again(before));
+      run.cluster = await observer.again(run.cluster);
+      return await this.#holding(turn, request, run.cluster);
     } finally {
       observer.forget();
       await turn.release();
