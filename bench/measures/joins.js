@@ -11,16 +11,21 @@ import { ratio, spread, timed } from '../stats.js';
 
 /** Lets what the set-up started finish starting, so that it takes no core from the join. */
 const QUIET_MS = 1000;
+/**
+ * A learner waits for the leader's next heartbeat. After a fixed pause, a contender would meet
+ * the same part of that wait in every run, so the runs are spread evenly over one interval.
+ */
+const HEARTBEAT_MS = 100;
 const LARGE_BYTES = 200e6;
 
-const growTo = (voters, contender, around = (_client, grow) => grow()) =>
+const growTo = (voters, contender, quietMs, around = (_client, grow) => grow()) =>
   onStage(voters, async (stage) => {
     const [founder, ...joiners] = stage.nodes;
     const cluster = await contender.found(stage);
     const client = connect(founder.clientUrl, cluster.tls);
     stage.atEnd(client.close);
     const result = await around(client, async () => {
-      await sleep(QUIET_MS);
+      await sleep(quietMs);
       return timed(async () => {
         if (cluster.joinsAtOnce) return Promise.all(joiners.map((node) => cluster.join(node)));
         for (const node of joiners) await cluster.join(node);
@@ -34,7 +39,8 @@ const growTo = (voters, contender, around = (_client, grow) => grow()) =>
 async function race(contenders, runs, measure) {
   const results = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));
   for (let run = 0; run < runs; run++) {
-    for (const name in contenders) results[name].push(await measure(contenders[name]));
+    const quietMs = QUIET_MS + (HEARTBEAT_MS * run) / runs;
+    for (const name in contenders) results[name].push(await measure(contenders[name], quietMs));
   }
   return results;
 }
@@ -46,7 +52,7 @@ const growth = (voters, defaultRuns) =>
       etcdctl,
       ...(withKubeadm && kubeadm.isAvailable && { kubeadm }),
     };
-    const seconds = await race(contenders, runs, (contender) => growTo(voters, contender));
+    const seconds = await race(contenders, runs, (who, quietMs) => growTo(voters, who, quietMs));
     for (const [name, values] of Object.entries(seconds)) {
       const share =
         name === 'joingate' ? '' : `; joingate takes ${ratio(seconds.joingate, values)} times that`;
@@ -70,7 +76,9 @@ async function underWrites(client, grow) {
 }
 
 export async function large({ runs = 3 }, { row }) {
-  const results = await race({ joingate, etcdctl }, runs, (who) => growTo(2, who, underWrites));
+  const results = await race({ joingate, etcdctl }, runs, (who, quietMs) =>
+    growTo(2, who, quietMs, underWrites),
+  );
   for (const [name, outcomes] of Object.entries(results)) {
     const [seconds, stalls, bad] = ['seconds', 'stall', 'bad'].map((key) =>
       outcomes.map((o) => o[key]),
