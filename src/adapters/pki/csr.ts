@@ -1,7 +1,8 @@
-import { createHash, createPublicKey, type KeyObject } from 'node:crypto';
+import { constants, createHash, createPublicKey, verify, type KeyObject } from 'node:crypto';
 import { InvalidValue } from '../../core/input.ts';
 import { MAX_CSR_BYTES } from '../../core/limits.ts';
 import type { NodeKey } from '../../membership/ports.ts';
+import type { ParsedCsr } from './x509.ts';
 
 const REQUEST =
   /^\s*-----BEGIN (NEW )?CERTIFICATE REQUEST-----([A-Za-z0-9+/=\s]+)-----END \1CERTIFICATE REQUEST-----\s*$/;
@@ -23,6 +24,17 @@ function weakness({ asymmetricKeyType: type, asymmetricKeyDetails }: KeyObject):
   }
   if (type === 'ed25519' || CURVES.has(namedCurve)) return null;
   return 'has a key that is not P-256, P-384, Ed25519 or RSA';
+}
+
+/** Not by the library, which takes 5 ms to hand the key to WebCrypto. */
+function isSignedWith(key: KeyObject, { hash, isPss, signed, signature }: ParsedCsr): boolean {
+  const padding = isPss ? constants.RSA_PKCS1_PSS_PADDING : undefined;
+  try {
+    return verify(hash, signed, { key, padding }, signature);
+  } catch {
+    // The algorithm does not fit the key.
+    return false;
+  }
 }
 
 /** A point may be compressed and a curve spelled out; a round trip through JWK leaves one form. */
@@ -56,7 +68,7 @@ export async function readCsr(pem: string): Promise<NodeKey> {
   const problem = weakness(key);
   if (problem) throw new InvalidValue(problem, REMEDY);
   if (request.hash === 'SHA-1') throw new InvalidValue('is signed with SHA-1', REMEDY);
-  if (!(await request.verify().catch(() => false))) {
+  if (!isSignedWith(key, request)) {
     throw new InvalidValue('has a signature that does not verify with its key', REMEDY);
   }
   return identify(key);

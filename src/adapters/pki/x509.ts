@@ -113,16 +113,26 @@ export interface ParsedCsr {
   spki: Buffer;
   /** Null where the algorithm has no separate hash. */
   hash: string | null;
-  verify(): Promise<boolean>;
+  isPss: boolean;
+  signed: Uint8Array;
+  signature: Uint8Array;
+}
+
+class Request extends x509.Pkcs10CertificateRequest {
+  get signed(): Uint8Array {
+    return new Uint8Array(this.asn.certificationRequestInfoRaw ?? new ArrayBuffer(0));
+  }
 }
 
 /** Throws if the bytes are no PKCS#10 request. */
 export function parseCsr(der: Uint8Array): ParsedCsr {
-  const request = new x509.Pkcs10CertificateRequest(new Uint8Array(der));
-  const { hash } = request.signatureAlgorithm as { hash?: { name: string } };
+  const request = new Request(new Uint8Array(der));
+  const { name, hash } = request.signatureAlgorithm as { name: string; hash?: { name: string } };
   return {
     spki: Buffer.from(request.publicKey.rawData),
     hash: hash?.name ?? null,
-    verify: () => request.verify(),
+    isPss: name === 'RSA-PSS',
+    signed: request.signed,
+    signature: new Uint8Array(request.signature),
   };
 }

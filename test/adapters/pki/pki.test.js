@@ -122,6 +122,23 @@ t.test('one key has one ID, whoever writes its request', { skip }, async (t) => 
   }
 });
 
+t.test("a request's signature is checked, in each usual algorithm", { skip }, async (t) => {
+  for (const [keyCommand, options] of [
+    [P256, ' -sha512'],
+    [P256.replace('prime256v1', 'secp384r1'), ' -sha384'],
+    ['genrsa 2048', ' -sha512'],
+    ['genrsa 2048', ' -sha384 -sigopt rsa_padding_mode:pss'],
+    ['genpkey -algorithm ed25519', ''],
+  ]) {
+    const csr = csrFor(keyCommand, options);
+    await t.resolves(readCsr(csr), keyCommand + options);
+    const renamed = Buffer.from(csr.replace(/-.*-/g, ''), 'base64');
+    renamed.write('boot', renamed.indexOf('root'));
+    const forged = csr.replace(/\n[^-]+/, `\n${renamed.toString('base64')}\n`);
+    await t.rejects(readCsr(forged), { problem: /does not verify/ });
+  }
+});
+
 t.test('a weak or broken request is refused with its rule', { skip }, async (t) => {
   const good = csrFor(P256);
   for (const [csr, problem] of [
