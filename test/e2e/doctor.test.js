@@ -46,6 +46,7 @@ t.test('warnings, a foreign member and a split', async (t) => {
   t.teardown(() => cluster.stop());
   const [ash, nameless, cedar, dune] = cluster.members;
   const startInPlaceOf = async (member, options) => {
+    await cluster.lead(ash);
     await member.etcd.kill();
     const { etcd } = await prepareMember(member, { ...folder, peers: plans, ...options });
     t.teardown(() => etcd.kill());

@@ -94,14 +94,6 @@ export async function startCluster(t, voters = ['ash', 'birch', 'cedar'], option
       return node;
     },
 
-    /** Makes `member`, one of the first voters, the leader. */
-    lead: (member) =>
-      until(async () => {
-        if ((await etcd.leader()) === member) return true;
-        await (await etcd.leader()).client.moveLeader(member.id);
-        return false;
-      }),
-
     /** As etcd itself lists them: a name for each, with a question mark if it is a learner. */
     async roster(via = etcd.members[0]) {
       const members = await until(() => via.client.members());

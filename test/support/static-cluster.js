@@ -74,6 +74,7 @@ export async function startStaticCluster(members = ['ash', 'birch', 'cedar'], op
     member.id = hexId((await until(member.client.status)).header.member_id);
   }
   const endpoints = prepared.map((member) => member.clientUrl);
+  const leader = () => until(() => Promise.any(prepared.map(ifLeading)));
   return {
     /** Each has `id`, `name`, `address`, `peerUrl`, `clientUrl`, `dir`, `etcd` and `client`. */
     members: prepared,
@@ -82,7 +83,14 @@ export async function startStaticCluster(members = ['ash', 'birch', 'cedar'], op
     peerCa,
     tls,
     etcdctl: (...args) => etcdctl(endpoints, tls, args),
-    leader: () => until(() => Promise.any(prepared.map(ifLeading))),
+    leader,
+    /** Makes `member`, one of the first voters, the leader, so that killing another starts no election. */
+    lead: (member) =>
+      until(async () => {
+        const current = await leader();
+        if (current !== member) await current.client.moveLeader(member.id);
+        return current === member;
+      }),
     async stop() {
       for (const member of prepared) member.client.close();
       await Promise.all(prepared.map((member) => member.etcd.kill()));
