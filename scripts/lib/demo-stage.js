@@ -8,16 +8,19 @@ import { BIN } from './paths.js';
 import { quote } from './shell.js';
 
 const START =
-  'echo $$ >"$JOINGATE_ETCD_CONFIG.pid"; exec "$ETCD_BIN" --config-file "$JOINGATE_ETCD_CONFIG"';
+  'echo $$ >"$JOINGATE_ETCD_CONFIG.pid" && [ -e profile ] && exec "$ETCD_BIN" --config-file "$JOINGATE_ETCD_CONFIG"';
 
 /** It checks that each ID is still the demo's, as it may be run days later. */
 const STOP = `dir=$(cd "$(dirname "$0")" && pwd -P) || exit
 end() {
   for pid in $(cat "$@" 2>/dev/null); do
     [ "$(readlink "/proc/$pid/cwd")" = "$dir" ] && kill -KILL "$pid" || continue
-    while [ -e "/proc/$pid/cwd" ]; do sleep 0.1; done
+    # Its ports stay open until its last thread has ended.
+    while grep -qs '^State:.[^Z]' "/proc/$pid"/task/*/status; do sleep 0.1; done
   done
 }
+# Whatever has not yet written down its ID will find this gone, and not start.
+rm -f "$dir/profile"
 # Commands first, as a join may be about to start an etcd.
 end "$dir"/*.pid
 end "$dir"/*/*.pid
