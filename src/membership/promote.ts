@@ -19,6 +19,13 @@ export interface Promotion {
   warnings: Warning[];
 }
 
+/** A learner that did not answer a look. */
+interface Silence {
+  admission: Admission;
+  cluster: Observation;
+  isOnlyCause: boolean;
+}
+
 function asVoter(cluster: Cluster, learner: Member): Promotion {
   const member: Member = { ...learner, role: 'voter' };
   const members = cluster.members.map((other) => (other.id === member.id ? member : other));
@@ -31,7 +38,9 @@ export function promote(
   grant: PromotionGrant,
   patience: Patience,
 ): Promise<Promotion> {
-  let silent: Admission | null = null;
+  let silent: Silence | null = null;
+  let cleared: Observation | null = null;
+  let hasAnswered = false;
 
   async function decide(cluster: Observation): Promise<Decision<Promotion>> {
     silent = null;
@@ -46,7 +55,9 @@ export function promote(
     const isOver = hasOutlived(admission, cluster) || mayBeLeaving(cluster, member);
     const chore = causes.length > 0 && isOver && dueChore(cluster);
     if (chore) return { intent: chore };
-    if (member.answeredAt === null && member.state !== 'foreign') silent = admission;
+    if (member.answeredAt === null && member.state !== 'foreign') {
+      silent = { admission, cluster, isOnlyCause: causes.length === 1 };
+    }
     refuseIfAny(causes);
     const reason = 'It had caught up, and its owner asked.';
     return {
@@ -55,9 +66,23 @@ export function promote(
     };
   }
 
-  return context.waitingRoom.retry(
-    patience,
-    () => context.changes.run({ grant, decide }),
-    (maxMs) => (silent === null ? undefined : awaitAnswer(context, silent, maxMs)),
+  async function sitOut(
+    { admission, cluster, isOnlyCause }: Silence,
+    maxMs: number,
+  ): Promise<void> {
+    if (!(await awaitAnswer(context, admission, maxMs))) return;
+    // Only once, so that a learner that comes and goes cannot keep the turn busy.
+    if (isOnlyCause && !hasAnswered) cleared = cluster;
+    hasAnswered = true;
+  }
+
+  function attempt(): Promise<Promotion> {
+    const request = { grant, decide, cleared };
+    cleared = null;
+    return context.changes.run(request);
+  }
+
+  return context.waitingRoom.retry(patience, attempt, (maxMs) =>
+    silent === null ? undefined : sitOut(silent, maxMs),
   );
 }

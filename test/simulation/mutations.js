@@ -15,7 +15,7 @@ export const MUTATIONS = {
   turn: [
     {
       file: 'src/membership/change/changes.ts',
-      find: 'await turns.take(run.cluster.session, run.giveUpAt())',
+      find: 'await turns.take(run.cluster.session, run.giveUpAt(), run.isCleared)',
       put: "{ guard: { key: 'none', revision: 0 }, remainingMs: () => Infinity, continueAt() {}, async release() {} }",
     },
   ],

@@ -1,21 +1,9 @@
 // Single situations on the model, step by step: those that seeds reach too seldom to guard them.
-import t from 'tap';
 import { ADMISSIONS } from '../../src/state/keys.ts';
 import { clientUrlAt, peerUrlAt } from './model/cluster.js';
-import { askToJoin, askWithdrawal, keepPapers, persist, startEtcd } from './stories/node.js';
+import { situation } from './situation.js';
+import { askToJoin, askWithdrawal, keepPapers, startEtcd } from './stories/node.js';
 import { askRemoval } from './stories/repair.js';
-import { World } from './world.js';
-
-const CALM = { voters: 1, replicas: 1, hasTimer: false, faultRate: 0, maxSkewMs: 0 };
-
-function situation(name, plan, play) {
-  t.test(name, (t) => {
-    const world = new World(1, { ...CALM, tokenUses: null, stormMs: 60_000, ...plan });
-    const join = (node, fields) =>
-      persist(world, () => askToJoin(world, node, world.joinToken, fields));
-    return world.timeline.run(Promise.race([play(t, world, join), world.failure]));
-  });
-}
 
 situation(
   'a late add is cleared away even if its node starts it with earlier credentials',

@@ -32,6 +32,8 @@ export type Decision<T> =
 export interface ChangeRequest<T> extends Listener {
   /** The caller's token, whose revocation is checked at every look. Null for the gate itself. */
   grant: Grant | null;
+  /** An earlier look whose only objection has just gone. It spares the first look, never the second. */
+  cleared?: Observation | null;
   decide(cluster: Observation, token: TokenRecord | null): Decision<T> | Promise<Decision<T>>;
 }
 
@@ -48,6 +50,8 @@ export interface ChangeDependencies {
 interface Run {
   /** The latest look, which knows whom not to wait for again. */
   cluster: Observation;
+  /** Set while `cluster` is a cleared look, and the turn has just been seen vacant. */
+  isCleared: boolean;
   giveUpAt(): number;
 }
 
@@ -64,16 +68,22 @@ export class Changes {
   }
 
   async run<T>(request: ChangeRequest<T>): Promise<T> {
-    const { clock, observer, probeTimeoutMs } = this.#dependencies;
+    const { clock, observer, turns, probeTimeoutMs } = this.#dependencies;
     const startedAt = clock.now();
     // Fixed at the first bid, so that the waits of a request with several steps cannot add up.
     let patienceEndsAt: number | undefined;
     const giveUpAt = (): number =>
       (patienceEndsAt ??= Math.max(startedAt + probeTimeoutMs, clock.now()) + TURN_PATIENCE_MS);
-    const run: Run = { cluster: await observer.fresh(), giveUpAt };
+    const { cleared } = request;
+    const run: Run =
+      cleared && (await turns.isVacant(cleared.session))
+        ? { cluster: cleared, isCleared: true, giveUpAt }
+        : { cluster: await observer.fresh(), isCleared: false, giveUpAt };
     for (let step = 1; ; step++) {
       try {
-        const result = await this.#step(request, run);
+        const result = await (run.isCleared
+          ? this.#withTurn(request, run)
+          : this.#step(request, run));
         if (result) return result.answer;
       } catch (error) {
         if (!(error instanceof EtcdFault)) throw error;
@@ -83,6 +93,7 @@ export class Changes {
       if (step === MAX_STEPS || clock.now() > startedAt + MAX_RUN_MS + probeTimeoutMs) {
         throw busy(cluster);
       }
+      run.isCleared = false;
       run.cluster = await (cluster.silentUrls.length > 0
         ? observer.again(cluster)
         : observer.fresh());
@@ -105,7 +116,7 @@ export class Changes {
 
   async #withTurn<T>(request: ChangeRequest<T>, run: Run): Promise<{ answer: T } | null> {
     const { observer, turns } = this.#dependencies;
-    const turn = await turns.take(run.cluster.session, run.giveUpAt());
+    const turn = await turns.take(run.cluster.session, run.giveUpAt(), run.isCleared);
     if (turn === 'busy') throw busy(run.cluster);
     if (turn === 'look-again') return null;
     try {

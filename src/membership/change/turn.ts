@@ -5,6 +5,7 @@ import { orFault, type Clock, type Etcd } from '../../state/ports.ts';
 import type { Session } from '../../state/session.ts';
 
 const POLL_INTERVAL_MS = 20;
+const GLANCE_MS = 100;
 
 /** The right to change the membership. It is a key on a lease, so it outlives no dead holder for long. */
 export interface Turn {
@@ -30,11 +31,20 @@ export class Turns {
     this.#timeoutMs = timeoutMs;
   }
 
+  /** False also if the member is slow to say: it may have frozen since it was last seen. */
+  async isVacant(session: Session): Promise<boolean> {
+    return (await this.#clock.within(GLANCE_MS, orFault(session.count(TURN_KEY)))) === 0;
+  }
+
   /**
    * `busy` if somebody else still has it at `giveUpAt`. `look-again` if another request of this
    * replica has had it meanwhile: the caller may now have a refusal, which costs no write.
    */
-  async take(session: Session, giveUpAt: number): Promise<Turn | 'busy' | 'look-again'> {
+  async take(
+    session: Session,
+    giveUpAt: number,
+    wasVacant: boolean,
+  ): Promise<Turn | 'busy' | 'look-again'> {
     while (this.#bid) {
       const hadTurn = await this.#clock.within(
         Math.max(0, giveUpAt - this.#clock.now()),
@@ -46,7 +56,8 @@ export class Turns {
     const endBid = this.#openBid();
     let turn: Turn | null = null;
     try {
-      turn = await this.#awaitVacancy(session, giveUpAt);
+      if (wasVacant) turn = await this.#claim(session);
+      turn ??= await this.#awaitVacancy(session, giveUpAt);
     } finally {
       if (!turn) endBid(false);
     }

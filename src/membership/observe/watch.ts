@@ -50,14 +50,14 @@ export async function staysSilent(
 }
 
 /**
- * Returns as soon as a learner's client URL answers, which costs far less than a look at everyone.
+ * Whether a learner answers on its client URL in time, which costs far less than a look at everyone.
  * Its peer port is dialled meanwhile, but never waited for, so that the next look finds it connected.
  */
 export async function awaitAnswer(
   { etcd, clock }: Dependencies,
   learner: Admission,
   maxMs: number,
-): Promise<void> {
+): Promise<boolean> {
   const startedAt = clock.now();
   let dialling: Promise<unknown> | null = null;
   for (let elapsedMs = 0; elapsedMs < maxMs; elapsedMs = clock.now() - startedAt) {
@@ -65,7 +65,8 @@ export async function awaitAnswer(
       .probePeer(peerUrlOf(learner), maxMs - elapsedMs)
       .catch(() => (dialling = null));
     const status = await orFault(etcd.status(clientUrlOf(learner), maxMs - elapsedMs));
-    if (!(status instanceof EtcdFault)) return;
+    if (!(status instanceof EtcdFault)) return status.memberId === learner.memberId;
     await clock.sleep(START_PROBE_INTERVAL_MS + elapsedMs / 8);
   }
+  return false;
 }
