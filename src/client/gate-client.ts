@@ -1,4 +1,3 @@
-import { setImmediate } from 'node:timers/promises';
 import type { EventList, Reconciliation } from '../contract/events.ts';
 import type {
   Admissible,
@@ -87,8 +86,6 @@ export class GateClient {
   async warmUp(): Promise<void> {
     const ping = { method: 'GET', path: '/ping', headers: {}, timeoutMs: WARM_UP_MS } as const;
     await this.#transport.send(ping).catch(() => null);
-    // undici frees a connection only in the next turn of the event loop.
-    await setImmediate();
   }
 
   join(request: JoinRequest, options?: WaitOptions): Promise<Admission> {

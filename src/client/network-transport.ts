@@ -12,18 +12,19 @@ const PULSE_TIMEOUT_MS = 1000;
 const PLAIN_WORDS: Record<string, string> = {
   ECONNREFUSED: 'refused the connection',
   ECONNRESET: 'closed the connection',
-  UND_ERR_SOCKET: 'closed the connection',
-  UND_ERR_CONNECT_TIMEOUT: 'did not accept a connection',
+  EPIPE: 'closed the connection',
+  ETIMEDOUT: 'did not accept a connection',
   EHOSTUNREACH: 'has no route to it',
   ENETUNREACH: 'has no route to it',
   ENOTFOUND: 'is not known to DNS',
   EAI_AGAIN: 'could not be looked up in DNS',
-  ERR_SSL_WRONG_VERSION_NUMBER: 'does not speak TLS',
-  ERR_SSL_PACKET_LENGTH_TOO_LONG: 'does not speak TLS',
 };
+/** OpenSSL's words. The code is EPROTO whatever went wrong in the handshake. */
+const NOT_TLS = /wrong version number|packet length too long/;
 
 function reasonFor(replica: Replica, error: NodeJS.ErrnoException): string {
   if (error instanceof GateUntrusted) return error.message.replace(/\.$/, '');
+  if (NOT_TLS.test(error.message)) return `${replica.url} does not speak TLS`;
   const words = PLAIN_WORDS[error.code ?? ''] ?? error.message;
   const mayWantTls = replica.url.startsWith('http:') && words === PLAIN_WORDS.ECONNRESET;
   return `${replica.url} ${words}${mayWantTls ? ', as a gate that serves https would' : ''}`;
@@ -80,8 +81,9 @@ export class NetworkTransport implements Transport {
     throw new GateUnreachable(reasons);
   }
 
-  async close(): Promise<void> {
-    await Promise.all(this.#replicas.map((replica) => replica.close()));
+  close(): Promise<void> {
+    for (const replica of this.#replicas) replica.close();
+    return Promise.resolve();
   }
 
   async #attempt(replica: Replica, { timeoutMs, ...request }: GateRequest): Promise<GateResponse> {

@@ -1,9 +1,7 @@
-import { setMaxListeners } from 'node:events';
-import { createSecureContext } from 'node:tls';
-import { Pool } from 'undici';
 import { pinnedCa } from '../core/certificates.ts';
+import { Connections, type Exchange } from './connections.ts';
 import { GateUntrusted } from './errors.ts';
-import type { GateRequest, GateResponse } from './transport.ts';
+import type { GateResponse } from './transport.ts';
 
 /** Who vouches for a server: `ca` if there is one, else the pin, else the system's trust store. */
 export interface Trust {
@@ -11,56 +9,47 @@ export interface Trust {
   pin: string | null;
 }
 
-export type Exchange = Omit<GateRequest, 'timeoutMs'> & { signal: AbortSignal };
-
-const MAX_ANSWER_BYTES = 16 * 1024 ** 2;
 const VERIFICATION_CODE = /CERT|^UNABLE_TO_|^INVALID_(CA|PURPOSE)$|^PATH_LENGTH_EXCEEDED$/;
 
 /** One server. Nothing but the request for its CA is sent before it has been verified. */
 export class Replica {
   readonly url: string;
-  readonly #origin: string;
-  readonly #prefix: string;
   readonly #trust: Trust;
-  /** Ends sockets that are still connecting, which a pool cannot reach. */
-  readonly #closing = new AbortController();
-  #verified: Pool | undefined;
+  readonly #unverified = new Set<Connections>();
+  #verified: Connections | undefined;
 
   constructor(url: string, trust: Trust) {
     this.url = url;
-    this.#origin = new URL(url).origin;
-    this.#prefix = url.slice(this.#origin.length);
     this.#trust = trust;
-    // Every socket listens, and many can be waiting for a frozen server.
-    setMaxListeners(0, this.#closing.signal);
   }
 
   async send(request: Exchange): Promise<GateResponse> {
     try {
-      return await this.#exchange(await this.#verifiedPool(request.signal), request);
+      return await (await this.#verifiedConnections(request.signal)).exchange(request);
     } catch (error) {
       throw this.#asUntrusted(error as NodeJS.ErrnoException) ?? error;
     }
   }
 
-  async close(): Promise<void> {
-    await this.#verified?.destroy();
-    this.#closing.abort();
+  close(): void {
+    for (const connections of [...this.#unverified, this.#verified]) connections?.close();
   }
 
-  async #verifiedPool(signal: AbortSignal): Promise<Pool> {
+  async #verifiedConnections(signal: AbortSignal): Promise<Connections> {
     if (this.#verified) return this.#verified;
     const { ca, pin } = this.#trust;
     const needsPin = ca === null && pin !== null && this.url.startsWith('https:');
     const trusted = needsPin ? await this.#fetchPinnedCa(pin, signal) : ca;
-    return (this.#verified ??= this.#openPool(trusted === null ? null : [trusted], true));
+    const options = { ca: trusted === null ? null : [trusted], verifies: true };
+    return (this.#verified ??= new Connections(this.url, options));
   }
 
   async #fetchPinnedCa(pin: string, signal: AbortSignal): Promise<string> {
-    const unverified = this.#openPool([], false);
+    const unverified = new Connections(this.url, { ca: [], verifies: false });
+    this.#unverified.add(unverified);
     try {
       const request = { method: 'GET', path: '/cacerts', headers: {}, signal } as const;
-      const { status, body } = await this.#exchange(unverified, request);
+      const { status, body } = await unverified.exchange(request);
       if (status !== 200) throw new Error(`answered HTTP ${status} for /cacerts`);
       const ca = pinnedCa(body, pin);
       if (ca !== null) return ca;
@@ -69,31 +58,9 @@ export class Replica {
         'Check that the server and the token belong to the same gate.',
       );
     } finally {
-      void unverified.destroy();
+      this.#unverified.delete(unverified);
+      unverified.close();
     }
-  }
-
-  /** With null for `ca`, Node's default CAs decide: in the command, those are the system's. */
-  #openPool(ca: string[] | null, rejectUnauthorized: boolean): Pool {
-    const secureContext = ca === null ? undefined : createSecureContext({ ca });
-    return new Pool(this.#origin, {
-      maxResponseSize: MAX_ANSWER_BYTES,
-      connect: { secureContext, rejectUnauthorized, signal: this.#closing.signal },
-    });
-  }
-
-  async #exchange(pool: Pool, request: Exchange): Promise<GateResponse> {
-    const { signal } = request;
-    signal.throwIfAborted();
-    const read = async (): Promise<GateResponse> => {
-      const answer = await pool.request({ ...request, path: this.#prefix + request.path });
-      return { status: answer.statusCode, headers: answer.headers, body: await answer.body.text() };
-    };
-    // undici heeds a signal only once it is connected, and a frozen server never lets it get there.
-    return new Promise((resolve, reject) => {
-      signal.addEventListener('abort', () => reject(signal.reason as Error), { once: true });
-      read().then(resolve, reject);
-    });
   }
 
   #asUntrusted({ code = '', message }: NodeJS.ErrnoException): GateUntrusted | null {

@@ -1,6 +1,7 @@
 import { createHash, X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { createServer as createPlainServer } from 'node:http';
 import { createServer } from 'node:https';
 import { createServer as createTcpServer } from 'node:net';
 import t from 'tap';
@@ -156,6 +157,36 @@ t.test('with no answer, it says what each server did', async (t) => {
   ]);
   const page = await mockGate(t, reply(200, 'text/html', '<h1>Welcome</h1>'));
   await t.rejects(clientOf(t, page.url).members(), /not as a gate/);
+});
+
+t.test('an answer that is cut short, endless or not TLS is no answer', async (t) => {
+  const cutShort = await mockGate(t, (request, response) => {
+    response.writeHead(200, { 'content-length': 99 }).write('{}', () => request.socket.destroy());
+  });
+  const stalled = await mockGate(t, (_request, response) => response.write('{}'));
+  const endless = await mockGate(t, reply(200, 'application/json', Buffer.alloc(17 * 1024 ** 2)));
+  const plain = await listening(t, createPlainServer(ok), nextAddress());
+  const reasonsFrom = (url, options) =>
+    clientOf(t, url)
+      .members(options)
+      .catch(({ reasons }) => reasons);
+  t.same(await reasonsFrom(cutShort.url), [`${cutShort.url} closed the connection`]);
+  t.same(await reasonsFrom(stalled.url, { timeoutMs: 300 }), [
+    `${stalled.url} did not answer within 300ms`,
+  ]);
+  t.same(await reasonsFrom(endless.url), [`${endless.url} sent far more than a gate would`]);
+  t.same(await reasonsFrom(plain), [`${plain} does not speak TLS`]);
+});
+
+t.test('requests share one connection, and closing ends the one under way', async (t) => {
+  const gate = await mockGate(t, (request, response) =>
+    gate.seen.length < 3 ? ok(request, response) : client.close(),
+  );
+  const client = clientOf(t, gate.url);
+  await client.members();
+  await client.members();
+  await t.rejects(client.members(), GateUnreachable);
+  t.equal(new Set(gate.seen.map(({ socket }) => socket)).size, 1);
 });
 
 t.test("a caller's signal ends a request with its own reason", async (t) => {
