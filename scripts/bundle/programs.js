@@ -13,8 +13,8 @@ const require = createRequire(import.meta.url);
 const BUNDLES = join(DIST, 'bundles');
 
 const PROGRAMS = { command: 'src/main/bin.ts', function: 'src/main/lambda.ts' };
-/** The command again, for `join` alone. */
-const JOINER = { joiner: PROGRAMS.command };
+/** The command again, for when it has no `--dir` and so runs no gate of its own. */
+const REMOTE = { remote: PROGRAMS.command };
 /** Fastify requires the last three only for features that the gate seldom or never uses. */
 const LIBRARIES = [
   ...['commander', 'yaml', 'undici', 'pino', 'prom-client', 'typebox', 'typebox/schema'],
@@ -73,9 +73,9 @@ async function bundle(entries, rules) {
 }
 
 export async function buildPrograms() {
-  const files = await Promise.all([bundle(ENTRIES, IN_LIBRARIES), bundle(JOINER, WITHOUT_GATE)]);
+  const files = await Promise.all([bundle(ENTRIES, IN_LIBRARIES), bundle(REMOTE, WITHOUT_GATE)]);
   cpSync(join(import.meta.dirname, 'loader.cjs'), join(BUNDLES, 'loader.cjs'));
-  Object.keys({ ...ENTRIES, ...JOINER }).forEach(saveBytecode);
+  Object.keys({ ...ENTRIES, ...REMOTE }).forEach(saveBytecode);
 
   cpSync(join(import.meta.dirname, 'joingate.cjs'), BIN);
   writeFileSync(

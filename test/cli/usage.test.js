@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import t from 'tap';
 import { COMMANDS } from '../../src/cli/commands.ts';
 import { nextAddress } from '../support/addresses.js';
@@ -75,6 +76,13 @@ t.test('a flag beats its variable, and that of its rival', async (t) => {
   });
   t.equal(code, 4);
   t.match(JSON.parse(stdout), { code: 'UNREACHABLE', detail: `${SERVER} refused the connection` });
+});
+
+t.test("the gate's code is loaded however its folder is named", async (t) => {
+  const dir = join(tempDir('gate'), 'gate');
+  await succeeded(cli(['init', '--dir', dir, '--endpoints', `https://${nextAddress()}:2379`]));
+  t.match(await succeeded(cli(['token', 'create', `--dir=${dir}`])), /^K10/);
+  t.match(await succeeded(cli(['token', 'create'], { env: { JOINGATE_DIR: dir } })), /^K10/);
 });
 
 t.test('a token given in the wrong place is not printed', async (t) => {
