@@ -13,6 +13,8 @@ const NOTICE_MS = 1.5 * SECOND_MS;
 const MAX_DRAIN_MS = 15 * SECOND_MS;
 /** V8 sizes its heap for the host. Unchecked, a replica holds 150 MB of garbage on a large one. */
 const SMALL_HEAP = '--optimize-for-size --semi-space-growth-factor=1 --heap-growing-percent=30';
+/** A join runs most of its code only a few times, and V8 would interpret all of that. */
+const COMPILE_EARLY = '--always-sparkplug --no-lazy-feedback-allocation';
 
 const LISTEN_REMEDIES: Partial<Record<string, string>> = {
   EADDRINUSE: 'Something else listens there, as rke2 does on 9345. Give another --listen.',
@@ -51,7 +53,7 @@ export async function serve(options: { dir: string; settings: SettingsInput }): 
   const stopping = firstSignal();
   await listen(gate);
   // Only now: V8 accepts no saved bytecode once a flag has changed.
-  setFlagsFromString(SMALL_HEAP);
+  setFlagsFromString(`${SMALL_HEAP} ${COMPILE_EARLY}`);
   const { endpoints } = settings.policy;
   const { port } = app.server.address() as AddressInfo;
   app.log.info({ host: settings.listen.host, port, kind: folder.kind, endpoints }, 'listening');
