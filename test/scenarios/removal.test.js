@@ -25,7 +25,8 @@ t.test('C1: the leader hands over before it is removed', async (t) => {
   const { body } = await insist((patience) => gate.remove(ash.id, { force: true, ...patience }));
   t.same(body.quorum, preview.body.quorum);
   await ash.etcd.ended();
-  t.match(ash.etcd.log(), /leadership transfer finished[^]*removed member/);
+  // It applies its own removal, unless a peer turns it away first.
+  t.match(ash.etcd.log(), /leadership transfer finished[^]*(removed member|permanently removed)/);
   await writer.progress(5);
   t.same((await writer.verify()).lost, []);
   t.same(await cluster.roster(birch), ['birch', 'cedar']);
