@@ -50,18 +50,21 @@ export class Connections {
     signal.throwIfAborted();
     const prefix = this.#url.pathname.replace(/\/$/, '');
     const request = send(this.#url, { agent: this.#agent, method, path: prefix + path, headers });
-    const abandon = (): void => void request.destroy();
-    signal.addEventListener('abort', abandon);
-    try {
-      return await new Promise((resolve, reject) => {
-        request.on('response', (answer) => void read(answer).then(resolve, reject));
-        request.on('error', reject).end(body);
+    let abandon = (): void => undefined;
+    return new Promise<GateResponse>((resolve, reject) => {
+      // It rejects by itself, so that the deadline holds whichever events Node leaves out.
+      abandon = () => {
+        reject(signal.reason as Error);
+        request.destroy();
+      };
+      signal.addEventListener('abort', abandon);
+      request.on('response', (answer) => void read(answer).then(resolve, reject));
+      request.on('upgrade', (_answer, socket) => {
+        reject(new Error('answered HTTP 101, not as a gate'));
+        socket.destroy();
       });
-    } catch (error) {
-      throw signal.aborted ? signal.reason : error;
-    } finally {
-      signal.removeEventListener('abort', abandon);
-    }
+      request.on('error', reject).end(body);
+    }).finally(() => signal.removeEventListener('abort', abandon));
   }
 
   /** Also ends those that are busy, or still connecting. */

@@ -49,6 +49,7 @@ async function abortWhenFrozen(replica: Replica, attempt: Deadline): Promise<voi
 /** Sends each request to the replica that answered last, and on to the others if it does not. */
 export class NetworkTransport implements Transport {
   #replicas: Replica[];
+  #isClosed = false;
 
   constructor(servers: readonly string[], trust: Trust) {
     this.#replicas = servers.map((url) => new Replica(url, trust));
@@ -59,6 +60,7 @@ export class NetworkTransport implements Transport {
     const reasons: string[] = [];
     let refusal: GateResponse | undefined;
     for (const replica of this.#replicas) {
+      if (this.#isClosed) throw new GateUnreachable(['the client has been closed']);
       try {
         const response = await this.#attempt(replica, request);
         if (response.status < 300 || (isProblem(response) && response.status < 500)) {
@@ -82,6 +84,7 @@ export class NetworkTransport implements Transport {
   }
 
   close(): Promise<void> {
+    this.#isClosed = true;
     for (const replica of this.#replicas) replica.close();
     return Promise.resolve();
   }

@@ -159,12 +159,15 @@ t.test('with no answer, it says what each server did', async (t) => {
   await t.rejects(clientOf(t, page.url).members(), /not as a gate/);
 });
 
-t.test('an answer that is cut short, endless or not TLS is no answer', async (t) => {
+t.test('an answer that is cut short, endless or in another protocol is no answer', async (t) => {
   const cutShort = await mockGate(t, (request, response) => {
     response.writeHead(200, { 'content-length': 99 }).write('{}', () => request.socket.destroy());
   });
   const stalled = await mockGate(t, (_request, response) => response.write('{}'));
   const endless = await mockGate(t, reply(200, 'application/json', Buffer.alloc(17 * 1024 ** 2)));
+  const switching = await mockGate(t, ({ socket }) =>
+    socket.write('HTTP/1.1 101 Switching\r\nUpgrade: other\r\nConnection: upgrade\r\n\r\n'),
+  );
   const plain = await listening(t, createPlainServer(ok), nextAddress());
   const reasonsFrom = (url, options) =>
     clientOf(t, url)
@@ -175,6 +178,7 @@ t.test('an answer that is cut short, endless or not TLS is no answer', async (t)
     `${stalled.url} did not answer within 300ms`,
   ]);
   t.same(await reasonsFrom(endless.url), [`${endless.url} sent far more than a gate would`]);
+  t.same(await reasonsFrom(switching.url), [`${switching.url} answered HTTP 101, not as a gate`]);
   t.same(await reasonsFrom(plain), [`${plain} does not speak TLS`]);
 });
 
@@ -182,10 +186,13 @@ t.test('requests share one connection, and closing ends the one under way', asyn
   const gate = await mockGate(t, (request, response) =>
     gate.seen.length < 3 ? ok(request, response) : client.close(),
   );
-  const client = clientOf(t, gate.url);
+  const spare = await mockGate(t);
+  const client = clientOf(t, [gate.url, spare.url]);
   await client.members();
   await client.members();
   await t.rejects(client.members(), GateUnreachable);
+  await t.rejects(client.members(), /the client has been closed/);
+  t.same([gate.seen.length, spare.seen.length], [3, 0], 'nothing is sent after that');
   t.equal(new Set(gate.seen.map(({ socket }) => socket)).size, 1);
 });
 
