@@ -21,10 +21,14 @@ const PLAIN_WORDS: Record<string, string> = {
 };
 /** OpenSSL's words. The code is EPROTO whatever went wrong in the handshake. */
 const NOT_TLS = /wrong version number|packet length too long/;
+const WANTS_CERTIFICATE = /alert (certificate required|bad certificate)/;
 
 function reasonFor(replica: Replica, error: NodeJS.ErrnoException): string {
   if (error instanceof GateUntrusted) return error.message.replace(/\.$/, '');
   if (NOT_TLS.test(error.message)) return `${replica.url} does not speak TLS`;
+  if (WANTS_CERTIFICATE.test(error.message)) {
+    return `${replica.url} asks for a client certificate, as etcd would`;
+  }
   const words = PLAIN_WORDS[error.code ?? ''] ?? error.message;
   const mayWantTls = replica.url.startsWith('http:') && words === PLAIN_WORDS.ECONNRESET;
   return `${replica.url} ${words}${mayWantTls ? ', as a gate that serves https would' : ''}`;

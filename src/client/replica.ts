@@ -10,6 +10,8 @@ export interface Trust {
 }
 
 const VERIFICATION_CODE = /CERT|^UNABLE_TO_|^INVALID_(CA|PURPOSE)$|^PATH_LENGTH_EXCEEDED$/;
+/** The server's objection to us, not ours to it. */
+const ALERT_CODE = /_ALERT_/;
 
 /** One server. Nothing but the request for its CA is sent before it has been verified. */
 export class Replica {
@@ -17,6 +19,7 @@ export class Replica {
   readonly #trust: Trust;
   readonly #unverified = new Set<Connections>();
   #verified: Connections | undefined;
+  #isClosed = false;
 
   constructor(url: string, trust: Trust) {
     this.url = url;
@@ -32,6 +35,7 @@ export class Replica {
   }
 
   close(): void {
+    this.#isClosed = true;
     for (const connections of [...this.#unverified, this.#verified]) connections?.close();
   }
 
@@ -41,7 +45,9 @@ export class Replica {
     const needsPin = ca === null && pin !== null && this.url.startsWith('https:');
     const trusted = needsPin ? await this.#fetchPinnedCa(pin, signal) : ca;
     const options = { ca: trusted === null ? null : [trusted], verifies: true };
-    return (this.#verified ??= new Connections(this.url, options));
+    this.#verified ??= new Connections(this.url, options);
+    if (this.#isClosed) this.#verified.close();
+    return this.#verified;
   }
 
   async #fetchPinnedCa(pin: string, signal: AbortSignal): Promise<string> {
@@ -64,7 +70,7 @@ export class Replica {
   }
 
   #asUntrusted({ code = '', message }: NodeJS.ErrnoException): GateUntrusted | null {
-    if (!VERIFICATION_CODE.test(code)) return null;
+    if (!VERIFICATION_CODE.test(code) || ALERT_CODE.test(code)) return null;
     return new GateUntrusted(
       `${this.url} could not be verified: ${message}. The token was not sent.`,
       this.#remedyFor(code),

@@ -4,6 +4,8 @@ import { readFileSync } from 'node:fs';
 import { createServer as createPlainServer } from 'node:http';
 import { createServer } from 'node:https';
 import { createServer as createTcpServer } from 'node:net';
+import { nextTick } from 'node:process';
+import { mock } from 'node:test';
 import t from 'tap';
 import { pinnedCa } from '../../src/core/certificates.ts';
 import {
@@ -12,6 +14,7 @@ import {
   GateUnreachable,
   GateUntrusted,
 } from '../../src/client/index.ts';
+import { Connections } from '../../src/client/connections.ts';
 import { parseServer } from '../../src/client/server-url.ts';
 import { nextAddress } from '../support/addresses.js';
 import { createAuthority, issue } from '../support/authority.js';
@@ -46,12 +49,12 @@ const problem = (status, code) =>
 async function mockGate(
   t,
   answer = ok,
-  { signer = authority, cacerts = pemOf(signer), sans } = {},
+  { signer = authority, cacerts = pemOf(signer), sans, tls } = {},
 ) {
   const host = nextAddress();
   const leaf = await issue(signer, { sans: sans ?? [host] });
   const seen = [];
-  const options = { cert: pemOf(leaf), key: readFileSync(leaf.keyFile) };
+  const options = { cert: pemOf(leaf), key: readFileSync(leaf.keyFile), ...tls };
   const server = createServer(options, (request, response) => {
     if (request.headers.authorization) seen.push(request);
     if (request.url.endsWith('/cacerts')) response.end(cacerts);
@@ -194,6 +197,64 @@ t.test('requests share one connection, and closing ends the one under way', asyn
   await t.rejects(client.members(), /the client has been closed/);
   t.same([gate.seen.length, spare.seen.length], [3, 0], 'nothing is sent after that');
   t.equal(new Set(gate.seen.map(({ socket }) => socket)).size, 1);
+});
+
+t.test('a request made just before closing is not sent', async (t) => {
+  for (const trust of [{}, { ca: pemOf(authority) }]) {
+    for (const isConnected of [false, true]) {
+      const gate = await mockGate(t);
+      const client = clientOf(t, gate.url, trust);
+      if (isConnected) await client.members();
+      const removal = client.removeMember('1');
+      await client.close();
+      await t.rejects(removal, /the client has been closed/);
+      t.notOk(gate.seen.some(({ method }) => method === 'DELETE'));
+    }
+  }
+});
+
+t.test('a connection that the server closed while this process was busy is not used', async (t) => {
+  const gate = await mockGate(t);
+  const client = clientOf(t, gate.url);
+  await client.members();
+  for (const letLoopReach of [nextTick, setImmediate, setTimeout]) {
+    await new Promise((resolve) => letLoopReach(resolve));
+    gate.seen.at(-1).socket.destroy();
+    t.same(await client.members(), { members: [] }, letLoopReach.name);
+  }
+});
+
+t.test('a server that wants a client certificate is not called untrusted', async (t) => {
+  const gate = await mockGate(t, ok, { tls: { requestCert: true } });
+  for (const trust of [{}, { ca: pemOf(authority) }]) {
+    const error = await clientOf(t, gate.url, trust)
+      .members()
+      .catch((e) => e);
+    t.type(error, GateUnreachable);
+    t.same(error.reasons, [`${gate.url} asks for a client certificate, as etcd would`]);
+  }
+});
+
+t.test('a handshake has a deadline of its own, which a held answer may pass', async (t) => {
+  const exchangeWith = (url) => {
+    const connections = new Connections(url, { ca: [], verifies: false });
+    t.teardown(() => connections.close());
+    const { signal } = new AbortController();
+    return connections.exchange({ method: 'GET', path: '/', headers: {}, signal });
+  };
+  const frozen = await listening(
+    t,
+    createTcpServer(() => mock.timers.tick(10_000)),
+    nextAddress(),
+  );
+  const slow = await mockGate(t, (request, response) => {
+    mock.timers.tick(10_000);
+    ok(request, response);
+  });
+  mock.timers.enable({ apis: ['setTimeout'] });
+  t.teardown(() => mock.timers.reset());
+  await t.rejects(exchangeWith(frozen), { code: 'ETIMEDOUT' });
+  t.match(await exchangeWith(slow.url), { status: 200 });
 });
 
 t.test("a caller's signal ends a request with its own reason", async (t) => {
