@@ -57,6 +57,11 @@ export const DEFAULT_TOKEN_TTL_MS = DAY_MS;
 export const MAX_TOKEN_TTL_MS = 400 * DAY_MS;
 export const MAX_TOKEN_USES = 1000;
 
+// Clients
+export const MAX_CLIENTS = 500;
+export const DEFAULT_CLIENT_TTL_MS = 365 * DAY_MS;
+export const MAX_CLIENT_TTL_MS = 3650 * DAY_MS;
+
 // Records in etcd
 export const MAX_TOKEN_RECORDS = 10_000;
 export const MAX_TOKENS_PER_PAGE = 1000;

@@ -1,5 +1,6 @@
 /** Everything that a plan may know. It is plain data, and holds no connection. */
 
+import type { ClientRecord } from './client-record.ts';
 import type { Cluster, Member, Switches } from './cluster.ts';
 import type { DamagedRecord } from './damaged-record.ts';
 import { Refusal } from './findings.ts';
@@ -98,3 +99,6 @@ export const tokenRecord = (cluster: Cluster, id: string): TokenRecord | null =>
 
 export const removedKeyRecord = (cluster: Cluster, keyId: string): RemovedKey | null =>
   mustHaveRead(cluster, 'removedKey', cluster.records.removedKeys, keyId);
+
+export const clientRecord = (cluster: Cluster, name: string): ClientRecord | null =>
+  mustHaveRead(cluster, 'client', cluster.records.clients, name);

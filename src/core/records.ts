@@ -4,6 +4,7 @@
  */
 
 import Type, { type Static, type TNull, type TSchema, type TUnion } from 'typebox';
+import { ClientRecord } from './client-record.ts';
 import { ROLES, type AccessGrant } from './grants.ts';
 
 const text = Type.String();
@@ -189,6 +190,9 @@ export const EVENT_TYPES = [
   'recovered',
   'token-created',
   'token-revoked',
+  'client-issued',
+  'client-renewed',
+  'client-revoked',
 ] as const;
 export type EventType = (typeof EVENT_TYPES)[number];
 
@@ -215,6 +219,7 @@ export const SCHEMAS = {
   removedKey: RemovedKey,
   recovery: RecoveryRecord,
   token: TokenRecord,
+  client: ClientRecord,
   event: EventRecord,
   snapshot: Type.Object({ savedAt: number, actor: text }),
 };
@@ -233,6 +238,7 @@ export interface Records {
   /** By ID, only those that the request asked for. Null where there is no record. */
   tokens: ReadonlyMap<string, TokenRecord | null>;
   removedKeys: ReadonlyMap<string, RemovedKey | null>;
+  clients: ReadonlyMap<string, ClientRecord | null>;
 }
 
 /** Names one record. A kind that has only one record needs no `id`. */

@@ -12,6 +12,7 @@ import { reachesQuorum } from '../services/members/readiness.ts';
 import { Authenticator } from '../services/tokens/authenticator.ts';
 import type { ClusterTokens, TokenCodec } from '../services/tokens/token-codec.ts';
 import { Tokens } from '../services/tokens/tokens.ts';
+import { readClients } from '../store/client-records.ts';
 import { Endpoints } from '../store/endpoints.ts';
 import type { Etcd } from '../store/etcd.ts';
 import { EventLog } from '../store/events.ts';
@@ -62,9 +63,11 @@ export function createServices(policy: Policy, adapters: Adapters): Services {
 
   const maxReadMs = 2 * probeTimeoutMs;
   const history = new SharedRead(clock, maxReadMs, () => events.newestFirst());
+  const clients = new SharedRead(clock, maxReadMs, () => readClients(reader));
   const readiness = new SharedRead(clock, maxReadMs, () => reachesQuorum(reader, access));
   events.onEvent(({ type }) => {
     history.forget();
+    clients.forget();
     observer.forget();
     // An admission cannot unblock a waiting request, so it wakes none.
     if (type !== 'admitted') longPoll.wakeAll();
@@ -82,6 +85,7 @@ export function createServices(policy: Policy, adapters: Adapters): Services {
       longPoll,
       readiness,
       history,
+      clients,
       snapshotSavedAt: new SharedRead(clock, maxReadMs, () => readSnapshotSavedAt(reader)),
     },
     authenticator,

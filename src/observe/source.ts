@@ -58,6 +58,7 @@ export function recordsOf(entries: readonly Entry[], refs: readonly RecordRef[])
     recovery: decodeSound('recovery', entries)[0] ?? null,
     tokens: byId('token'),
     removedKeys: byId('removedKey'),
+    clients: byId('client'),
   };
 }
 

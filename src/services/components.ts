@@ -1,5 +1,6 @@
 import type { Executor } from '../change/executor.ts';
 import type { LongPoll } from '../change/long-poll.ts';
+import type { ClientRecord } from '../core/client-record.ts';
 import type { Policy } from '../core/policy.ts';
 import type { NodeDirectory } from '../observe/node-directory.ts';
 import type { Observer } from '../observe/observer.ts';
@@ -31,6 +32,8 @@ export interface Components extends TokenStoreDependencies {
   readiness: SharedRead<boolean>;
   /** The events, newest first. */
   history: SharedRead<RecordedEvent[]>;
+  /** The applications that have a certificate, by name. */
+  clients: SharedRead<ClientRecord[]>;
   /** When a snapshot was last saved, if that is known. */
   snapshotSavedAt: SharedRead<number | null>;
 }

@@ -18,6 +18,7 @@ const ID_FIELDS: Partial<Record<RecordKind, string>> = {
   unreachable: 'memberId',
   removedKey: 'keyId',
   token: 'id',
+  client: 'name',
 };
 
 export const encode = (record: object): string => JSON.stringify({ ...record, version: VERSION });

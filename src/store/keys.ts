@@ -18,6 +18,7 @@ export const UNREACHABLE = `${LEDGER}silences/`;
 export const REMOVED_KEYS = `${ROOT}removed/`;
 export const RECOVERY_KEY = `${ROOT}recovery`;
 export const TOKENS = `${ROOT}tokens/`;
+export const CLIENTS = `${ROOT}clients/`;
 export const EVENTS = `${ROOT}events/`;
 export const SNAPSHOT_KEY = `${ROOT}snapshot`;
 
@@ -31,6 +32,7 @@ const PREFIXES: Record<RecordKind, string> = {
   removedKey: REMOVED_KEYS,
   recovery: RECOVERY_KEY,
   token: TOKENS,
+  client: CLIENTS,
   event: EVENTS,
   snapshot: SNAPSHOT_KEY,
 };

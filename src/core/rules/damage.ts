@@ -27,6 +27,7 @@ const LOSSES: Partial<Record<RecordKind, string>> = {
   removedKey: 'The removed node can then join again by itself, if it still has a valid token.',
   unreachable: 'The gate then counts the silence of that member from the start.',
   recovery: 'Voters from before the last recovery can then come back only as new nodes.',
+  client: 'That client can then neither renew nor be revoked, until its name is issued again.',
   event: 'Only that one event is lost.',
 };
 
@@ -36,6 +37,7 @@ export const RESTORABLE: readonly (RecordKind | null)[] = [
   'intent',
   'unconfirmed',
   'removedKey',
+  'client',
   'recovery',
 ];
 
@@ -79,9 +81,10 @@ function withMember({ members }: Cluster, record: DamagedRecord): Cause {
 const isTokenOfOpenAdd = ({ records: { intent } }: Cluster, { kind, id }: DamagedRecord): boolean =>
   kind === 'token' && intent?.kind === 'add' && intent.grant.id === id;
 
-/** Any other damaged token, or a removed key, stops only the request that reads it. */
+/** Any other damaged token, a removed key or a client stops only the request that reads it. */
 const concernsAll = (cluster: Cluster, record: DamagedRecord): boolean =>
-  (record.kind !== 'token' && record.kind !== 'removedKey') || isTokenOfOpenAdd(cluster, record);
+  (record.kind !== 'token' && record.kind !== 'removedKey' && record.kind !== 'client') ||
+  isTokenOfOpenAdd(cluster, record);
 
 /** Guessing at a record could cost a member, so no member is changed until it is fixed. */
 export const recordsAreSound = (cluster: Cluster): Cause[] =>
@@ -92,6 +95,7 @@ export const recordsAreSound = (cluster: Cluster): Cause[] =>
 const STOPS: Partial<Record<RecordKind, string>> = {
   token: 'That token is refused, and the tokens cannot be listed.',
   removedKey: 'The node with that key is refused.',
+  client: 'That client cannot renew, and the clients cannot be listed.',
   event: 'The events cannot be listed.',
   snapshot: 'The gate cannot tell how old the last snapshot is.',
 };
