@@ -121,10 +121,11 @@ function listenOn({ listen }: Values, env: Environment): Settings['listen'] {
 
 /** `given` (flags, or a library caller's keys) beats `env`, which beats joingate.yaml. */
 export function resolveSettings(
-  { kind, dir, settingsFile, caId }: Pick<GateFolder, 'kind' | 'dir' | 'settingsFile' | 'caId'>,
+  folder: Pick<GateFolder, 'kind' | 'dir' | 'settingsFile' | 'caId'>,
   given: SettingsInput = {},
   env: Environment = {},
 ): Settings {
+  const { kind, dir, settingsFile } = folder;
   const filed = readValues(settingsFile.values, kind, (key) => `${key} in ${settingsFile.name}`);
   if (dir !== null && filed.kubeconfig && filed.kubeconfig !== 'in-cluster') {
     filed.kubeconfig = resolve(dir, filed.kubeconfig);
@@ -155,7 +156,9 @@ export function resolveSettings(
       peerCommonName: values.peerCommonName ?? DEFAULT_POLICY.peerCommonName,
       allowClientsWithoutCerts:
         values.allowClientsWithoutCerts ?? DEFAULT_POLICY.allowClientsWithoutCerts,
-      caId,
+      get caId() {
+        return folder.caId;
+      },
       tuning: values.etcdConfig ?? readTuning({}, kind),
     },
     listen,

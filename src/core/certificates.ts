@@ -30,15 +30,19 @@ function firstChainIn(pem: string): X509Certificate[] {
   return bundle[0] ? chainOf(bundle[0], bundle) : [];
 }
 
-/** Names a CA by its key, which a renewed certificate keeps. Null if the text has no certificate. */
-export function caIdOf(pem: string): string | null {
+/** Names each CA of a bundle by its key, which a renewed certificate keeps. None for a damaged text. */
+export function caIdsOf(pem: string): string[] {
   try {
-    const key = certificatesIn(pem)[0]?.publicKey.export({ type: 'spki', format: 'der' });
-    return key ? sha256(key).slice(0, 32) : null;
+    return certificatesIn(pem).map(({ publicKey }) =>
+      sha256(publicKey.export({ type: 'spki', format: 'der' })).slice(0, 32),
+    );
   } catch {
-    return null;
+    return [];
   }
 }
+
+/** Names a bundle's first CA. In a bundle that joingate made, that is the one that signs. */
+export const caIdOf = (pem: string): string | null => caIdsOf(pem)[0] ?? null;
 
 /** k3s's hash of `/cacerts`: of the root for a chain, and otherwise of the exact bytes. */
 export const pinOf = (pem: string): string =>

@@ -35,7 +35,8 @@ export const safeRevision = (highestKnown: number, nowMs: number): number =>
 
 /** What ties data to the cluster that a gate's folder guards. */
 export interface OwnCluster {
-  caId: string;
+  /** The server CA that signs, and those that did before a rotation. */
+  caIds: readonly string[];
   /** Of members that have shown a certificate from that CA, this node among them. */
   memberIds: readonly string[];
   memberNames: readonly string[];
@@ -57,7 +58,7 @@ export function originOf(
   if (members.some(isKnown)) return 'own';
   let namesAnotherCa = false;
   for (const caId of caIds) {
-    if (caId === own.caId) return 'own';
+    if (own.caIds.includes(caId)) return 'own';
     namesAnotherCa = true;
   }
   if (namesAnotherCa) return 'other-ca';

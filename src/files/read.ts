@@ -80,15 +80,22 @@ export function read(source: FolderSource, file: string, remedy: string): TextFi
 }
 
 /**
- * Reads now, and again at most once a second. A file that breaks under a running gate is
- * reported once, and its last good value stays in force.
+ * Reads now, and again after a second or when `stampOf` changes. A file that breaks under a running
+ * gate is reported once, and its last good value stays in force.
  */
-export function rereading<T>(load: () => T, onProblem: (message: string) => void): () => T {
+export function rereading<T>(
+  load: () => T,
+  onProblem: (message: string) => void,
+  stampOf: () => number = () => 0,
+): () => T {
+  let readStamp = stampOf();
   let value = load();
   let readAt = Date.now();
   let reported: string | null = null;
   return () => {
-    if (Math.abs(Date.now() - readAt) < SECOND_MS) return value;
+    const stamp = stampOf();
+    if (stamp === readStamp && Math.abs(Date.now() - readAt) < SECOND_MS) return value;
+    readStamp = stamp;
     readAt = Date.now();
     try {
       value = load();

@@ -1,6 +1,5 @@
 import type { Transport } from '../client/transport.ts';
 import { hostAndPort } from '../core/addresses.ts';
-import { caIdOf } from '../core/certificates.ts';
 import type { App } from '../http/gate.ts';
 import { createLogger } from '../http/log.ts';
 import { presentJoinResult, presentMinted, presentPromotion } from '../http/presenters.ts';
@@ -39,7 +38,7 @@ export async function openLocalGate(dir: string): Promise<LocalGate> {
   return {
     kind: policy.kind,
     endpoints: policy.endpoints,
-    caId: caIdOf(folder.authorities.server.pem) ?? '',
+    caIds: [folder.caId ?? '', ...(folder.rotation?.formerCaIds ?? [])],
     transport: inProcess(app),
     operatorToken: () => codec.sign(operator),
 

@@ -26,7 +26,7 @@ export async function openLocalSnapshots(dir: string): Promise<SnapshotClient> {
   const settings = resolveSettings(folder, undefined, process.env);
   const { policy } = settings;
   const { etcdClient, peerProbe } = createIdentities(
-    folder.authorities,
+    () => folder.authorities,
     settings,
     policy.peerCommonName,
   );

@@ -75,7 +75,7 @@ export async function openGate(
 
   const { peerCommonName } = settings.policy;
   const { etcdClient, peerProbe, serving } = createIdentities(
-    folder.authorities,
+    () => folder.authorities,
     settings,
     peerCommonName,
   );
@@ -94,7 +94,7 @@ export async function openGate(
   });
 
   const etcd = createEtcd({ client: etcdClient, peerProbe });
-  const issuer = createIssuer(folder.authorities, settings.certLifetimeMs, peerCommonName);
+  const issuer = createIssuer(() => folder.authorities, settings.certLifetimeMs, peerCommonName);
   const codec = await registerTokenCodec(app, folder.secrets);
   const services = createServices(settings.policy, {
     etcd,

@@ -18,8 +18,8 @@ export interface ReissueRequest extends OfflineRenewFields {
 export interface LocalGate {
   readonly kind: ClusterKind;
   readonly endpoints: readonly string[];
-  /** Names the CA of the members' server certificates. */
-  readonly caId: string;
+  /** Names the CA of the members' server certificates, and then those from before a rotation. */
+  readonly caIds: readonly string[];
   /** Reaches the routes. Closing it closes the gate. */
   readonly transport: Transport;
   /** A token for `transport` that names this host's user in events. */

@@ -138,7 +138,11 @@ t.test('a caller that stops reading is cut off', async (t) => {
 });
 
 t.test('the gate gives up on a member that freezes midway', async (t) => {
-  const { etcdClient, peerProbe } = createIdentities(gate.folder.authorities, gate.settings, null);
+  const { etcdClient, peerProbe } = createIdentities(
+    () => gate.folder.authorities,
+    gate.settings,
+    null,
+  );
   const ended = new AbortController();
   t.teardown(() => ended.abort());
   const etcd = createEtcd({ client: etcdClient, peerProbe });

@@ -27,11 +27,12 @@ export interface GateIdentities {
 }
 
 /** Renews on use, because timers do not run in a serverless function between its calls. */
-function renewing(authority: Authority, describe: () => Omit<Leaf, 'spki'>): TlsIdentity {
+function renewing(authorityNow: () => Authority, describe: () => Omit<Leaf, 'spki'>): TlsIdentity {
   let current: Promise<TlsMaterial> | undefined;
+  let signer: Authority | undefined;
   let renewAt = Infinity;
 
-  async function make(): Promise<TlsMaterial> {
+  async function make(authority: Authority): Promise<TlsMaterial> {
     renewAt = Infinity;
     const key = generateKey();
     const spki = spkiOf(createPrivateKey(key));
@@ -43,8 +44,10 @@ function renewing(authority: Authority, describe: () => Omit<Leaf, 'spki'>): Tls
   }
 
   return () => {
-    if (!current || Date.now() > renewAt) {
-      current = make().catch((error: unknown) => {
+    const authority = authorityNow();
+    if (!current || authority !== signer || Date.now() > renewAt) {
+      signer = authority;
+      current = make(authority).catch((error: unknown) => {
         current = undefined;
         throw error;
       });
@@ -66,25 +69,34 @@ function hostSans(): string[] {
   });
 }
 
-/** The gate's own certificates. They are made in memory at first use, and never stored. */
+/** The gate's own certificates. They are made in memory at first use and when a CA changes, and never stored. */
 export function createIdentities(
-  { api, server, peer }: Authorities,
+  authorities: () => Authorities,
   settings: { etcdUser: string; tlsSans: readonly string[]; certLifetimeMs: number },
   peerCommonName: string | null = null,
 ): GateIdentities {
   const lifetimeMs = settings.certLifetimeMs;
   const client = { usages: ['clientAuth'], sans: [], lifetimeMs } as const;
   return {
-    etcdClient: renewing(server, () => ({ ...client, commonName: settings.etcdUser })),
-    peerProbe: renewing(peer, () => ({
-      ...client,
-      commonName: peerCommonName ?? DEFAULT_PEER_COMMON_NAME,
-    })),
-    serving: renewing(api, () => ({
-      commonName: 'joingate',
-      usages: ['serverAuth'],
-      sans: [...new Set([...hostSans(), ...LOCAL_SANS, ...settings.tlsSans])],
-      lifetimeMs,
-    })),
+    etcdClient: renewing(
+      () => authorities().server,
+      () => ({ ...client, commonName: settings.etcdUser }),
+    ),
+    peerProbe: renewing(
+      () => authorities().peer,
+      () => ({
+        ...client,
+        commonName: peerCommonName ?? DEFAULT_PEER_COMMON_NAME,
+      }),
+    ),
+    serving: renewing(
+      () => authorities().api,
+      () => ({
+        commonName: 'joingate',
+        usages: ['serverAuth'],
+        sans: [...new Set([...hostSans(), ...LOCAL_SANS, ...settings.tlsSans])],
+        lifetimeMs,
+      }),
+    ),
   };
 }

@@ -9,16 +9,24 @@ const BOTH_WAYS = ['serverAuth', 'clientAuth'] as const;
 
 /** The common names are k3s's. etcd's auth takes one as a user, so no request may choose it. */
 export function createIssuer(
-  { api, server, peer }: Authorities,
+  authorities: () => Authorities,
   lifetimeMs: number,
   peerCommonName: string | null = null,
 ): CertificateIssuer {
-  const expiries = new Map([api, server, peer].map(({ name, expiresAt }) => [name, expiresAt]));
   return {
-    authorities: [...expiries].map(([name, expiresAt]) => ({ name, expiresAt })),
+    get authorities() {
+      const { api, server, peer } = authorities();
+      const byName = new Map([api, server, peer].map(({ name, expiresAt }) => [name, expiresAt]));
+      return [...byName].map(([name, expiresAt]) => ({
+        name,
+        expiresAt,
+        isForApi: name === api.name,
+      }));
+    },
     readCsr,
 
     async issue({ spki }, sans) {
+      const { server, peer } = authorities();
       const leaf = { spki, sans, lifetimeMs, usages: BOTH_WAYS };
       const serverCert = await signLeaf(server, { ...leaf, commonName: 'etcd-server' });
       const peerCert = await signLeaf(peer, {

@@ -3,6 +3,7 @@
 import { LineCounter, parseDocument, stringify } from 'yaml';
 import { parseJson, printable, UsageError } from '../../core/input.ts';
 import { CLUSTER_KINDS, type ClusterKind } from '../../core/names.ts';
+import { PHASES, type Phase } from '../../core/rotation.ts';
 import { isMap, type TextFile } from '../../files/read.ts';
 
 const VERSION = 1;
@@ -18,6 +19,17 @@ export interface PairPaths {
   key: string;
 }
 
+export type EtcdAuthorities = Record<'serverCa' | 'peerCa', PairPaths>;
+
+export interface RotationEntry {
+  /** The last phase that was run. */
+  phase: Phase;
+  /** The CAs that do not sign: the new ones after `trust`, and later the old ones. */
+  other: EtcdAuthorities;
+  /** The server CAs that signed before, newest first. Old snapshots and node folders name them. */
+  formerCaIds: string[];
+}
+
 export interface Manifest {
   /** Never `standalone`, which an earlier release could not read: loading tells that from the CA. */
   kind: ClusterKind;
@@ -26,6 +38,11 @@ export interface Manifest {
   peerCa: PairPaths;
   /** The token files of an adopted k3s or rke2. */
   clusterTokens?: { server: string; agent: string };
+  /**
+   * Only once `ca rotate` has run. An earlier release ignores it, and still does what the phase needs:
+   * the certificate files of `serverCa` and `peerCa` hold every CA to trust, the one that signs first.
+   */
+  rotation?: RotationEntry;
 }
 
 export const hasTexts = (value: unknown, ...keys: string[]): boolean =>
@@ -49,11 +66,20 @@ export function parseVersioned(file: TextFile): Record<string, unknown> {
   return fields;
 }
 
+const isRotation = (entry: unknown): boolean =>
+  isMap(entry) &&
+  PHASES.some((phase) => phase === entry.phase) &&
+  isMap(entry.other) &&
+  [entry.other.serverCa, entry.other.peerCa].every((pair) => hasTexts(pair, 'cert', 'key')) &&
+  Array.isArray(entry.formerCaIds) &&
+  entry.formerCaIds.every((id) => typeof id === 'string');
+
 export function parseManifest(file: TextFile): Manifest {
   const fields = parseVersioned(file);
   const isWhole =
     CLUSTER_KINDS.some((kind) => kind === fields.kind) &&
     [fields.apiCa, fields.serverCa, fields.peerCa].every((pair) => hasTexts(pair, 'cert', 'key')) &&
+    (fields.rotation === undefined || isRotation(fields.rotation)) &&
     (fields.clusterTokens === undefined || hasTexts(fields.clusterTokens, 'server', 'agent'));
   if (!isWhole) throw damaged(file);
   return fields as unknown as Manifest;

@@ -2,10 +2,10 @@ import { basename, resolve } from 'node:path';
 import { createClusterTokens, readPasswords } from '../../adapters/k3s/cluster-tokens.ts';
 import { readAuthority, type Authorities, type Authority } from '../../adapters/pki/authority.ts';
 import { caIdOf, pinOf } from '../../core/certificates.ts';
-import { UsageError } from '../../core/input.ts';
-import { isRancher, type ClusterKind } from '../../core/names.ts';
+import { type ClusterKind } from '../../core/names.ts';
 import { isFile, read, rereading, type FolderSource } from '../../files/read.ts';
 import type { ClusterTokens, TokenSecrets } from '../../services/tokens/token-codec.ts';
+import { followAuthorities, readPair } from './etcd-authorities.ts';
 import {
   MANIFEST_FILE,
   parseManifest,
@@ -13,7 +13,7 @@ import {
   RESTORE,
   SETTINGS_FILE,
   type Manifest,
-  type PairPaths,
+  type RotationEntry,
 } from './format.ts';
 import { belongsToKubeadm } from './kubeadm-signs.ts';
 import { readSecrets } from './secrets.ts';
@@ -24,11 +24,13 @@ export interface GateFolder {
   dir: string | null;
   /** joingate.yaml, parsed but not yet validated. */
   settingsFile: { name: string; values: Record<string, unknown> };
-  authorities: Authorities;
+  /** As the files are now, like `rotation` and `caId`. The API's CA is read only once. */
+  readonly authorities: Authorities;
+  readonly rotation: RotationEntry | null;
   /** The exact body of `/cacerts`. */
   cacerts: string;
   pin: string;
-  caId: string | null;
+  readonly caId: string | null;
   secrets: TokenSecrets;
   clusterTokens: ClusterTokens | null;
 }
@@ -46,32 +48,19 @@ function kindOf({ kind, serverCa }: Manifest, { certificate }: Authority): Clust
 }
 
 /**
- * Only reads. Throws a UsageError that names the file. `onProblem` is told of a secret or token
- * file that breaks later.
+ * Only reads. Throws a UsageError that names the file. `onProblem` is told of a file that
+ * breaks later. `proposed` tries a manifest out before it is written.
  */
 export function loadFolder(
   source: FolderSource,
   onProblem: (message: string) => void = () => undefined,
-  manifest: Manifest = readManifest(source),
+  proposed?: Manifest,
 ): GateFolder {
-  const remedy =
-    manifest.kind === 'joingate'
-      ? RESTORE
-      : `The gate needs the CAs with their keys. Copy it from a ${isRancher(manifest.kind) ? `${manifest.kind} ` : ''}host that has it.`;
-  const authority = ({ cert, key }: PairPaths): Authority =>
-    readAuthority(read(source, cert, remedy), read(source, key, remedy));
-
-  const api = authority(manifest.apiCa);
-  const server = authority(manifest.serverCa);
-  const peer = authority(manifest.peerCa);
-  const kind = kindOf(manifest, server);
-  const shared = [server, peer].find(({ certificate }) => certificate.checkPrivateKey(api.key));
-  if (shared) {
-    throw new UsageError(
-      `${api.name} and ${shared.name} have one key, so any member could pose as the gate. ` +
-        'Give the API a CA of its own.',
-    );
-  }
+  const manifestNow = (): Manifest => proposed ?? readManifest(source);
+  const manifest = manifestNow();
+  const api = readAuthority(...readPair(source, manifest, manifest.apiCa));
+  const current = followAuthorities(source, api, manifestNow, onProblem);
+  const kind = kindOf(manifest, current().authorities.server);
 
   const settings = read(source, SETTINGS_FILE, RESTORE);
   const files = manifest.clusterTokens;
@@ -80,10 +69,17 @@ export function loadFolder(
     kind,
     dir: typeof source === 'string' && !isFile(source) ? resolve(source) : null,
     settingsFile: { name: settings.name, values: parseSettingsFile(settings) },
-    authorities: { api, server, peer },
+    get authorities() {
+      return current().authorities;
+    },
+    get rotation() {
+      return current().manifest.rotation ?? null;
+    },
     cacerts: api.pem,
     pin: pinOf(api.pem),
-    caId: caIdOf(server.pem),
+    get caId() {
+      return caIdOf(current().authorities.server.pem);
+    },
     secrets: rereading(() => readSecrets(source), onProblem),
     clusterTokens: passwords ? createClusterTokens(kind, api, passwords) : null,
   };

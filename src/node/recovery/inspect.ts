@@ -75,7 +75,7 @@ export async function snapshotSource(path: string, { reporter, signal }: Task): 
 /** With another gate's folder no member would answer the probes, and all would seem dead. */
 export function refuseOtherGate(folder: NodeFolder, gate: LocalGate): void {
   const caId = caIdOf(folder.readCredential('serverCa') ?? '');
-  if (caId === null || caId === gate.caId) return;
+  if (caId === null || gate.caIds.includes(caId)) return;
   throw new Failure(
     'refused',
     `${folder.dir} belongs to another cluster than this gate's folder.`,
@@ -116,7 +116,7 @@ async function ownCluster(
   const listed = survivors.flatMap(({ members }) => members);
   const addresses = (await Promise.all(gate.endpoints.map(addressesOf))).flat();
   return {
-    caId: gate.caId,
+    caIds: gate.caIds,
     memberIds: listed.map(({ id }) => id),
     memberNames: record ? [memberNameOf(record)] : [],
     hosts: [...addresses, ...(record ? [record.node.address] : [])],

@@ -17,7 +17,7 @@ import { tempDir } from '../../support/sandbox.js';
 
 const file = (name) => ({ name, text: readFileSync(name, 'utf8') });
 const load = ({ certFile, keyFile }) => readAuthority(file(certFile), file(keyFile));
-const all = (authority) => ({ api: authority, server: authority, peer: authority });
+const all = (authority) => () => ({ api: authority, server: authority, peer: authority });
 const sha256 = (data) => createHash('sha256').update(data).digest('hex');
 const dir = tempDir('pki');
 

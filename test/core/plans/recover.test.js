@@ -153,7 +153,12 @@ t.test(
 t.test(
   "data is this cluster's by a known member, then by its CA, then by an address",
   async (t) => {
-    const own = { caId: 'ours', memberIds: ['b'], memberNames: ['node-c'], hosts: ['10.0.0.100'] };
+    const own = {
+      caIds: ['newer', 'ours'],
+      memberIds: ['b'],
+      memberNames: ['node-c'],
+      hosts: ['10.0.0.100'],
+    };
     const origin = (members, ...caIds) => originOf(listOf(members), caIds, own);
     t.same(
       [origin('b', 'theirs'), origin('c', 'theirs'), origin('a', 'theirs', 'ours')],
