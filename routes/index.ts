@@ -4,6 +4,7 @@ import { documentRoutes } from './documents.ts';
 import { eventRoutes } from './events.ts';
 import { healthRoutes } from './health.ts';
 import { joinRoutes } from './join.ts';
+import { leaveRoutes } from './leave.ts';
 import { memberRoutes } from './members.ts';
 import { reconcileRoutes } from './reconcile.ts';
 import { rejoinRoutes } from './rejoin.ts';
@@ -16,6 +17,7 @@ export const ROUTES: readonly Routes[] = [
   joinRoutes,
   admissionRoutes,
   rejoinRoutes,
+  leaveRoutes,
   memberRoutes,
   tokenRoutes,
   eventRoutes,

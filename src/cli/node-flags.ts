@@ -30,6 +30,10 @@ export const REPLACE_FLAG = {
   syntax: '--replace',
   help: 'take the place of a dead member that has this name or address',
 };
+export const REPLACE_DEAD_FLAG = {
+  syntax: '--replace-dead',
+  help: 'take the place of any dead voter; in a full cluster, wait as a spare',
+};
 
 export const STOP_FLAG = {
   syntax: '--stop <command>',
@@ -55,7 +59,7 @@ export const NODE_FLAGS: readonly Flag[] = [
     syntax: '--etcd-version <version>',
     help: "this node's etcd (default: that of the etcd on the path)",
   },
-  { syntax: '--timeout <time>', help: 'how long to keep trying', default: '30m' },
+  { syntax: '--timeout <time>', help: 'how long to keep trying; 0 is for ever', default: '30m' },
 ];
 
 export interface IdentityFlags {

@@ -1,6 +1,5 @@
 import { Deadline } from '../client/deadline.ts';
 import { formatDuration, parseDuration } from '../core/durations.ts';
-import { InvalidValue } from '../core/input.ts';
 import { Failure } from '../node/failure.ts';
 import type { ChangesMade, Task } from '../node/task.ts';
 import type { Invocation } from './command.ts';
@@ -9,11 +8,8 @@ import { openReporter } from './output/reporter.ts';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
-function parseTimeout(text: string): number {
-  const timeoutMs = parseDuration(text);
-  if (timeoutMs === 0) throw new InvalidValue('is 0', 'Give a time such as 30m.');
-  return timeoutMs;
-}
+/** 0 waits for ever. */
+const parseTimeout = (text: string): number => parseDuration(text) || Infinity;
 
 /** Runs a long command under `--timeout`. A first signal lets it clean up; a second ends it. */
 export async function runTask<T>(

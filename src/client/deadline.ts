@@ -10,7 +10,11 @@ export class Deadline {
   readonly signal: AbortSignal = this.#controller.signal;
 
   constructor(durationMs: number, reason: () => Error, parent?: AbortSignal) {
-    this.#timer = setTimeout(() => this.abort(reason()), Math.min(durationMs, MAX_TIMER_MS));
+    // One that never ends still has a timer, which keeps the process alive as any other's does.
+    this.#timer =
+      durationMs === Infinity
+        ? setInterval(() => undefined, MAX_TIMER_MS)
+        : setTimeout(() => this.abort(reason()), Math.min(durationMs, MAX_TIMER_MS));
     this.#parent = parent;
     if (parent?.aborted) this.#follow();
     else parent?.addEventListener('abort', this.#follow);

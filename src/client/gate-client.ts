@@ -143,6 +143,12 @@ export class GateClient {
     return this.#call('DELETE', item('join', id), null, options);
   }
 
+  /** Removes the node's own member, under its promotion token. */
+  leave(id: string, options: WaitOptions & { dryRun?: boolean } = {}): Promise<Removal> {
+    const path = withQuery(`${item('join', id)}/leave`, { dryRun: options.dryRun });
+    return this.#call('POST', path, null, options);
+  }
+
   members(options?: CallOptions): Promise<MemberList> {
     return this.#call('GET', '/v1/members', null, options);
   }

@@ -51,6 +51,9 @@ export const Finding = Type.Object(
           'It is a fault, but holds no join back: the cluster from before a recovery still runs, or a damaged record stops only one token or list.',
       }),
     ),
+    retryable: Type.Optional(
+      Type.Boolean({ description: 'A spare waits for this to clear, though its code is final.' }),
+    ),
     message: Type.String(),
     remedy: Type.String(),
   },

@@ -33,6 +33,12 @@ export const JoinRequest = Type.Object(
     time: Type.Optional(Time),
     ttlSeconds: Type.Optional(Type.Integer({ minimum: MIN_ADMISSION_TTL_MS / SECOND_MS })),
     replace: Type.Optional(Type.Boolean()),
+    replaceDead: Type.Optional(
+      Type.Boolean({
+        description:
+          'Join as a spare: remove any dead voters first, and take CLUSTER_FULL as retryable.',
+      }),
+    ),
   },
   { ...CLOSED, description: '`csr` is required unless this is a dry run.' },
 );

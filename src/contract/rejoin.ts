@@ -4,7 +4,7 @@ import { JoinRequest } from './join.ts';
 
 export const RejoinRequest = Type.Object(
   {
-    ...Type.Omit(JoinRequest, ['replace']).properties,
+    ...Type.Omit(JoinRequest, ['replace', 'replaceDead']).properties,
     former: Type.Object(
       { clusterId: HexId, memberId: HexId },
       { ...CLOSED, description: 'Whose data the node holds.' },

@@ -17,12 +17,16 @@ export interface Finding<Code extends FindingCode = FindingCode> {
   isNormal?: boolean;
   /** It is a fault, but holds no join back. */
   allowsJoins?: boolean;
+  /** This caller should wait for it to clear, though its code is final for others. */
+  retryable?: boolean;
   message: string;
   /** When a remedy ends in a command, the command follows "run: " and is the last thing in it. */
   remedy: string;
 }
 
 export type Cause = Finding<RefusalCode>;
+
+const mayClear = ({ code, retryable }: Cause): boolean => retryable ?? isRetryable(code);
 
 export const worstFirst = <F extends Finding>(findings: readonly F[]): F[] =>
   findings.toSorted((a, b) => FINDING_CODES.indexOf(a.code) - FINDING_CODES.indexOf(b.code));
@@ -47,13 +51,13 @@ export class Refusal extends Error {
     super(first.message);
     this.findings = inWorkingOrder(ordered);
     this.code = first.code;
-    this.retryable = ordered.every(({ code }) => isRetryable(code));
+    this.retryable = ordered.every(mayClear);
   }
 
   /** For a change that may have taken effect. Final causes are left out, as they would say it had not. */
   besideUnconfirmed(unconfirmed: Cause): Refusal {
     const passing = this.findings.filter(
-      ({ code }) => isRetryable(code) && code !== unconfirmed.code,
+      (cause) => mayClear(cause) && cause.code !== unconfirmed.code,
     );
     return new Refusal(unconfirmed, ...passing);
   }

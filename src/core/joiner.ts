@@ -19,6 +19,7 @@ export interface JoinFields {
   time?: string;
   ttlSeconds?: number;
   replace?: boolean;
+  replaceDead?: boolean;
 }
 
 /** The same for a renewal that is made from the gate's folder. */
@@ -47,6 +48,7 @@ export interface Joiner extends Claim {
   clockAheadMs: number | null;
   ttlMs: number;
   replace: boolean;
+  replaceDead: boolean;
 }
 
 function parseTime(text: string): number {
@@ -85,6 +87,7 @@ export function readJoiner(
     clockAheadMs: time === null ? null : time - now,
     ttlMs: Math.min((fields.ttlSeconds ?? Infinity) * SECOND_MS, policy.admissionTtlMs),
     replace: fields.replace ?? false,
+    replaceDead: fields.replaceDead ?? false,
   };
 }
 

@@ -4,6 +4,7 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import { pino, stdTimeFunctions, type DestinationStream, type Logger } from 'pino';
 import type { Refusal } from '../core/findings.ts';
 import { actorOf } from '../core/grants.ts';
+import { isIdleSpare } from '../core/rules/spares.ts';
 import type { LogLevel } from '../config/setting-table.ts';
 
 const SECRET_FIELDS = ['authorization', 'token', 'secret', 'password', 'csr', 'key'];
@@ -34,7 +35,9 @@ export function logRefusal(request: FastifyRequest, { code, findings }: Refusal)
       ? { code: cause, field }
       : { code: cause, member, message },
   );
-  request.log.info({ ...describe(request), code, findings: causes }, `refused: ${code}`);
+  // A spare asks every second for as long as it waits.
+  const level = isIdleSpare(findings) ? 'debug' : 'info';
+  request.log[level]({ ...describe(request), code, findings: causes }, `refused: ${code}`);
 }
 
 /** Reads come every few seconds from balancers and dashboards, so they show only when debugging. */

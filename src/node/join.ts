@@ -8,6 +8,7 @@ import { Failure } from './failure.ts';
 import { withFolderLock } from './folder-lock.ts';
 import type { Connection } from './gate-link.ts';
 import { defaultAddress, installedEtcdVersion } from './host.ts';
+import { hasLeft, refuseIfLeft } from './left.ts';
 import { joinRequestFor, recordOf, type MemberRecord, type NodeIdentity } from './node-record.ts';
 import { newIdentity, relocated, withOverrides, type JoinOptions } from './options.ts';
 import { requireFreePorts } from './ports.ts';
@@ -59,7 +60,7 @@ async function joinAsNew(
   earlier: MemberRecord | null,
   task: Task,
 ): Promise<Voter> {
-  const { folder, gate, overrides, replace } = options;
+  const { folder, gate, overrides, replace, replaceDead } = options;
   const { reporter } = task;
   const former = earlier?.former;
   const node: NodeIdentity = earlier
@@ -70,7 +71,9 @@ async function joinAsNew(
   await (earlier?.state === 'admitted' ? etcd.claimPorts() : requireFreePorts(node));
   const connection = await (former ? gate.asMember(earlier) : gate.asCaller());
   const etcdVersion = options.etcdVersion ?? (await installedEtcdVersion());
-  const asked = { etcdVersion, ...(!former && { replace }), ttlSeconds: ADMISSION_TTL_SECONDS };
+  // Sent only if it is set, because a gate of version 0.1 refuses a field that it does not know.
+  const replacing = { replace, ...(replaceDead && { replaceDead }) };
+  const asked = { etcdVersion, ...(!former && replacing), ttlSeconds: ADMISSION_TTL_SECONDS };
   // Made anew for each attempt, as it carries the time.
   const request = (csr?: string): JoinRequest => ({ ...joinRequestFor(node), ...asked, csr });
 
@@ -108,7 +111,11 @@ async function joinAsNew(
 export const join = (options: JoinOptions, task: Task): Promise<Voter> =>
   withFolderLock(options.folder.dir, async () => {
     const { folder } = options;
-    if (options.reset) return joinAsNew(options, null, task);
+    // A machine of a group is always a voter or a spare, so one that has left starts afresh.
+    if (options.reset || (options.replaceDead && hasLeft(folder.readRecord()))) {
+      return joinAsNew({ ...options, reset: true }, null, task);
+    }
+    refuseIfLeft(folder.readRecord());
 
     refuseUnfinishedRecovery(folder);
     const record = await adoptRestoredData(folder, options.gate, task);

@@ -52,6 +52,8 @@ export interface MemberRecord extends RecordBase {
   promotion: Promotion;
   /** Who it was before a recovery. Set from when it leaves the old cluster until it votes in the new. */
   former?: { clusterId: string; memberId: string };
+  /** When `joingate leave` took it out of the cluster. */
+  leftAt?: string;
 }
 
 /** What `admission.json` holds. */

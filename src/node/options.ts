@@ -24,6 +24,7 @@ export interface NodeOptions {
 export interface JoinOptions extends NodeOptions {
   gate: GateLink;
   replace: boolean;
+  replaceDead?: boolean;
   reset: boolean;
 }
 

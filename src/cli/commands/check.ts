@@ -12,6 +12,7 @@ import {
   NAME_FLAG,
   readEtcdVersion,
   readOverrides,
+  REPLACE_DEAD_FLAG,
   REPLACE_FLAG,
   ROUTED_ADDRESS_FLAG,
   type IdentityFlags,
@@ -24,6 +25,7 @@ interface Flags extends ClientFlags, IdentityFlags {
   dataDir?: string;
   unit?: string;
   replace?: boolean;
+  replaceDead?: boolean;
   wait?: boolean;
   timeout: string;
 }
@@ -55,6 +57,7 @@ export const command: CommandSpec = {
     ROUTED_ADDRESS_FLAG,
     { syntax: '--etcd-version <version>', help: "also check this version against the cluster's" },
     REPLACE_FLAG,
+    REPLACE_DEAD_FLAG,
     {
       syntax: '--data-dir <folder>',
       help: "etcd's data folder; a member's passes at once. With k3s's or rke2's, their configuration is read too",
@@ -93,6 +96,7 @@ export const command: CommandSpec = {
     const asked = {
       etcdVersion: readEtcdVersion(flags, invocation) ?? undefined,
       replace: flags.replace,
+      replaceDead: flags.replaceDead,
     };
     await withClient(flags, invocation, async (client, hosts) => {
       const node = await newIdentity(overrides, () => defaultAddress(hosts));

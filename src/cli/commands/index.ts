@@ -5,6 +5,7 @@ const files = await Promise.all([
   import('./serve.ts'),
   import('./pack.ts'),
   import('./join.ts'),
+  import('./leave.ts'),
   import('./check.ts'),
   import('./renew.ts'),
   import('./members.ts'),

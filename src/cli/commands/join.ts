@@ -7,6 +7,7 @@ import {
   NODE_DIR_FLAG,
   NODE_FLAGS,
   readNodeOptions,
+  REPLACE_DEAD_FLAG,
   REPLACE_FLAG,
   ROUTED_ADDRESS_FLAG,
   STOP_FLAG,
@@ -17,6 +18,7 @@ import { runTask } from '../run-task.ts';
 
 interface Flags extends NodeFlags, ClientFlags {
   replace?: boolean;
+  replaceDead?: boolean;
   reset?: boolean;
 }
 
@@ -31,6 +33,7 @@ export const command: CommandSpec = {
     ...NODE_FLAGS,
     STOP_FLAG,
     REPLACE_FLAG,
+    REPLACE_DEAD_FLAG,
     { syntax: '--reset', help: "set the folder's contents aside, and join as a new node" },
     JSON_FLAG,
   ],
@@ -39,10 +42,10 @@ export const command: CommandSpec = {
   runsAsNode: true,
   async run(flags: Flags, invocation) {
     const options = await readNodeOptions(flags, invocation);
-    const { replace = false, reset = false } = flags;
+    const { replace = false, replaceDead = false, reset = false } = flags;
     const joined = await withLink(flags, invocation, (gate) =>
       runTask(flags, invocation, async (task) => {
-        const voter = await join({ ...options, gate, replace, reset }, task);
+        const voter = await join({ ...options, gate, replace, replaceDead, reset }, task);
         task.reporter.warn(voter.warnings);
         const changed = !voter.wasVoter || task.made.onHost === true;
         return { ...voter, replaced: task.made.replaced, changed };

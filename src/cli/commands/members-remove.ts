@@ -1,13 +1,14 @@
-import { createInterface } from 'node:readline';
 import { isRefusal } from '../../client/errors.ts';
 import type { Member, Removal } from '../../contract/members.ts';
 import { hostAndPort } from '../../core/addresses.ts';
 import { quoted } from '../../core/input.ts';
 import { canonicalId } from '../../core/names.ts';
 import { Failure } from '../../node/failure.ts';
+import { askYesOrNo } from '../ask.ts';
 import { JSON_FLAG, type CommandSpec } from '../command.ts';
-import { allFindingLines, printNote } from '../output/print.ts';
-import { memberLabel, memberTable, quorumLine } from '../output/tables.ts';
+import { printNote } from '../output/print.ts';
+import { removalLines } from '../output/removal.ts';
+import { memberTable } from '../output/tables.ts';
 import { CLIENT_FLAGS, withClient, type ClientFlags } from '../reach-gate.ts';
 
 /** Long enough for the 5 s that etcd waits after a voter connects, and for the lock of a dead replica to expire. */
@@ -57,20 +58,9 @@ export function selectMember(members: readonly Member[], selector: string): Memb
   throw refuse('matches no member', members);
 }
 
-const describe = (verb: string, { removed, quorum, warnings }: Removal): string[] => [
-  `${verb} the ${removed.state} ${removed.role} ${memberLabel(removed)}.`,
-  `Afterwards: ${quorumLine(quorum)}`,
-  ...allFindingLines(warnings),
-];
-
 async function confirm(preview: Removal): Promise<void> {
-  printNote(describe('This removes', preview));
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  const answer = await new Promise<string>((resolve) => {
-    terminal.once('close', () => resolve('')).question('Remove it? [y/N] ', resolve);
-  });
-  terminal.close();
-  if (!/^y(es)?$/i.test(answer.trim()))
+  printNote(removalLines('This removes', preview));
+  if (!(await askYesOrNo('Remove it?')))
     throw new Failure('local', 'Cancelled. Nobody was removed.');
 }
 
@@ -112,7 +102,7 @@ export const command: CommandSpec = {
       if (flags.dryRun) {
         invocation.report(
           { ...preview, dryRun: true, changed: false },
-          describe('Would remove', preview),
+          removalLines('Would remove', preview),
         );
         return;
       }
@@ -124,7 +114,7 @@ export const command: CommandSpec = {
           if (isRefusal(error, 'NOT_FOUND')) return preview;
           throw error;
         });
-      invocation.report({ ...removal, changed: true }, describe('Removed', removal));
+      invocation.report({ ...removal, changed: true }, removalLines('Removed', removal));
     });
   },
 };

@@ -1,6 +1,7 @@
 /** The steps that a plan takes before it treats a member as dead (safety rule 11). */
 
 import type { Member } from '../cluster.ts';
+import type { Cause } from '../findings.ts';
 import { DEATH_PROOF_MS } from '../limits.ts';
 import type { Observation, Watch } from '../observation.ts';
 import type { Policy } from '../policy.ts';
@@ -30,6 +31,13 @@ export function needWatches(
     : null;
 }
 
+/** The sign of life that a watch has found, as a refusal's cause. Empty if it found none. */
+export function signOfLife(observation: Observation, member: Member, remedy: string): Cause[] {
+  const watch = currentWatch(observation, member);
+  if (watch?.hasAnswered) return [memberAnswers(member, remedy)];
+  return watch?.isHeard ? [memberHeard(member, remedy)] : [];
+}
+
 /** Null if the members, which did not answer their probes, gave no sign of life to a watch either. */
 export const requireDead = (
   observation: Observation,
@@ -40,15 +48,15 @@ export const requireDead = (
   needWatches(observation, members, length) ??
   refuseAny(
     members.flatMap((member) => {
-      const watch = currentWatch(observation, member);
-      if (watch?.hasAnswered) return memberAnswers(member, remedyFor(member));
-      if (watch?.isHeard) return memberHeard(member, remedyFor(member));
-      return watch?.isInconclusive ? leaderNotAsked(member) : [];
+      const [sign] = signOfLife(observation, member, remedyFor(member));
+      if (sign) return sign;
+      return currentWatch(observation, member)?.isInconclusive ? leaderNotAsked(member) : [];
     }),
   );
 
 export interface Countdown {
-  isHeard: boolean;
+  /** Whether its watch was the proof of death, which then counts as part of the period. */
+  hasProof: boolean;
   /** How much longer it must give no sign of life. */
   leftMs: number;
   notes: RecordWrite[];
@@ -62,16 +70,18 @@ export function countdown(
   policy: Policy,
 ): Countdown {
   const watch = currentWatch(observation, member);
-  if (watch?.isHeard) {
+  const hasProof = watch?.isProof ?? false;
+  if (watch?.isHeard || watch?.hasAnswered) {
     const forget = { kind: 'unreachable', id: member.id, record: null } as const;
     const notes = unreachableRecord(observation, member.id) ? [forget] : [];
-    return { isHeard: true, leftMs: neededMs, notes };
+    return { hasProof, leftMs: neededMs, notes };
   }
-  if (neededMs <= DEATH_PROOF_MS) return { isHeard: false, leftMs: 0, notes: [] };
+  if (neededMs <= DEATH_PROOF_MS) return { hasProof, leftMs: 0, notes: [] };
   const record = unreachableSince(observation, member, neededMs, policy, watch?.received);
+  const silentUntil = Math.max(observation.observedAt, watch?.isProof ? watch.endedAt : 0);
   return {
-    isHeard: false,
-    leftMs: Math.max(0, record.since + neededMs - observation.observedAt),
+    hasProof,
+    leftMs: Math.max(0, record.since + neededMs - silentUntil),
     notes: unreachableNotes(observation, record, neededMs, policy),
   };
 }

@@ -3,16 +3,18 @@
 import { without, type Cluster } from '../cluster.ts';
 import { actorOf, type AccessGrant } from '../grants.ts';
 import { extraSans, type Joiner } from '../joiner.ts';
+import { SECOND_MS } from '../limits.ts';
 import { memberNameFor } from '../names.ts';
 import { tokenRecord, type Observation } from '../observation.ts';
 import { admittedByKey, type AdmittedMember } from '../ownership.ts';
 import type { Policy } from '../policy.ts';
 import type { AdmissionDraft } from '../records.ts';
-import { sansAreFree } from '../rules/claims.ts';
+import { holdersOf, sansAreFree } from '../rules/claims.ts';
 import { admissionsAreSound } from '../rules/damage.ts';
 import { joinBlockers, knowledgeBlockers } from '../rules/health.ts';
 import { asksForSameMember, joinCauses, versionFits } from '../rules/join.ts';
 import { inheritedQuota } from '../rules/quota.ts';
+import { asSpareHears, isIdleSpare } from '../rules/spares.ts';
 import { hasUseLeft } from '../rules/tokens.ts';
 import { keptAlive, refuseRemovedKey } from './admission.ts';
 import { needExamination } from './examination.ts';
@@ -103,8 +105,7 @@ function planAdd(observation: Observation, request: AdmissionRequest): Outcome<A
   return requireTokenRoom(observation, grant.id, { isOptional: grant.uses === null }) ?? outcome;
 }
 
-/** Its result is the node's admission: a new one, or the one that its key already has. */
-export function planJoin(
+function planAdmission(
   observation: Observation,
   request: AdmissionRequest,
 ): Outcome<AdmissionDraft> {
@@ -124,4 +125,16 @@ export function planJoin(
     needExamination(observation, request.policy) ??
     planAdd(observation, request)
   );
+}
+
+/** Its result is the node's admission: a new one, or the one that its key already has. */
+export function planJoin(
+  observation: Observation,
+  request: AdmissionRequest,
+): Outcome<AdmissionDraft> {
+  const outcome = planAdmission(observation, request);
+  if (outcome.kind !== 'refuse' || !request.joiner.replaceDead) return outcome;
+  const holders = holdersOf(observation, request.joiner);
+  const causes = outcome.causes.map((cause) => asSpareHears(cause, holders));
+  return { ...outcome, causes, ...(isIdleSpare(causes) && { retryAfterMs: SECOND_MS }) };
 }

@@ -1,14 +1,18 @@
-/** The part of a join that removes the dead members which hold the joiner's name or address. */
+/** The part of a join that removes the dead members which are in the joiner's way. */
 
 import { refOf, type Member } from '../cluster.ts';
 import { actorOf } from '../grants.ts';
 import { DEATH_PROOF_MS } from '../limits.ts';
 import type { Observation } from '../observation.ts';
-import { established, holdersOf } from '../rules/claims.ts';
-import { memberHeard } from '../rules/removal.ts';
-import { deadForMs, replacementCauses, replacePending, stopFirst } from '../rules/replacement.ts';
+import {
+  deadForMs,
+  replacementCauses,
+  replacePending,
+  stopFirst,
+  toBeReplaced,
+} from '../rules/replacement.ts';
 import { noteIntervalMs } from '../rules/unreachable.ts';
-import { countdown, needWatches, requireDead } from './dead-members.ts';
+import { countdown, needWatches, requireDead, signOfLife } from './dead-members.ts';
 import type { AdmissionRequest } from './join.ts';
 import { refuse, withNotes, type ChangeFirst, type Outcome } from './outcome.ts';
 
@@ -27,13 +31,13 @@ const removal = (holder: Member, { joiner, grant }: ReplacementRequest): ChangeF
   },
 });
 
-/** Removes nobody unless all the holders are dead and the join would then pass. Null if there are none. */
+/** Removes nobody unless all of those are dead and the join would then pass. Null if there are none. */
 export function planReplacement(
   observation: Observation,
   request: ReplacementRequest,
 ): Outcome<never> | null {
   const { joiner, grant, policy } = request;
-  const holders = joiner.replace ? holdersOf(established(observation), joiner) : [];
+  const holders = toBeReplaced(observation, joiner);
   const [first] = holders;
   if (!first) return null;
 
@@ -46,18 +50,20 @@ export function planReplacement(
     holder,
     ...countdown(observation, holder, policy.replaceAfterMs, policy),
   }));
-  const pending = counts.filter(({ leftMs }) => leftMs > 0);
+  // For a spare the proof of death is the end of the period, and does not come on top of it.
+  const leadMs = joiner.replaceDead ? DEATH_PROOF_MS : 0;
+  const pending = counts.filter(({ leftMs, hasProof }) => leftMs > (hasProof ? 0 : leadMs));
   const causes = [
     ...replacementCauses(observation, joiner, grant, policy),
-    ...pending.map(({ holder, isHeard, leftMs }) =>
-      isHeard
-        ? memberHeard(holder, stopFirst(holder))
-        : replacePending(observation, holder, leftMs),
+    ...pending.map(
+      ({ holder, leftMs }) =>
+        signOfLife(observation, holder, stopFirst(holder))[0] ??
+        replacePending(observation, holder, leftMs),
     ),
   ];
   // The count goes on only while somebody probes, so the caller must not stay away for all of it.
   const retryAfterMs = Math.min(
-    Math.max(...pending.map(({ leftMs }) => leftMs)),
+    Math.max(0, ...pending.map(({ leftMs }) => leftMs - leadMs)),
     noteIntervalMs(policy.replaceAfterMs, policy),
   );
   const outcome =

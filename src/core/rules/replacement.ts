@@ -1,4 +1,12 @@
-import { label, memberById, refOf, without, type Cluster, type Member } from '../cluster.ts';
+import {
+  label,
+  memberById,
+  refOf,
+  votersOf,
+  without,
+  type Cluster,
+  type Member,
+} from '../cluster.ts';
 import { formatDuration } from '../durations.ts';
 import type { Cause } from '../findings.ts';
 import type { JoinLimits } from '../grants.ts';
@@ -30,14 +38,21 @@ function isOnlyAWait(cluster: Cluster, { code, member }: Cause): boolean {
   );
 }
 
-/** Why the members with the joiner's name or address may not be replaced, however long they are silent. */
+/** With `replace`, the members that have the joiner's name or address. With `replaceDead`, every silent voter. */
+export function toBeReplaced(cluster: Cluster, joiner: Joiner): Member[] {
+  const holders = joiner.replace ? holdersOf(established(cluster), joiner) : [];
+  const silent = joiner.replaceDead ? votersOf(cluster).filter(({ alive }) => !alive) : [];
+  return [...new Set([...holders, ...silent])];
+}
+
+/** Why those members may not be replaced, however long they are silent. */
 export function replacementCauses(
   cluster: Cluster,
   joiner: Joiner,
   limits: JoinLimits,
   policy: Policy,
 ): Cause[] {
-  const holders = holdersOf(established(cluster), joiner);
+  const holders = toBeReplaced(cluster, joiner);
   const dead = holders.filter(({ alive }) => !alive);
   const after = without(cluster, dead);
   return [
@@ -56,9 +71,9 @@ export function replacementCauses(
   ];
 }
 
-/** A member at another address may only be rebooting. At the joiner's address it cannot come back. */
+/** A member at another address may only be rebooting. One whose address the joiner claims cannot come back. */
 export const deadForMs = (holder: Member, joiner: Joiner, policy: Policy): number =>
-  holder.hosts.includes(joiner.address)
+  joiner.replace && holder.hosts.includes(joiner.address)
     ? DEATH_PROOF_MS
     : Math.max(DEATH_PROOF_MS, policy.replaceAfterMs);
 

@@ -22,6 +22,7 @@ import { withinLimits } from '../../core/rules/claims.ts';
 import { plainMemberIsAllowed } from '../../core/rules/join.ts';
 import { joinerWithKnownFaults } from '../../core/rules/known-faults.ts';
 import { replacementIsForbidden } from '../../core/rules/replacement.ts';
+import { spareIsAllowed } from '../../core/rules/spares.ts';
 import { sourceAddressWarnings, warningsForNode, type Warning } from '../../core/rules/warnings.ts';
 import { membersAfterAdd } from '../../observe/diagnosis.ts';
 import { issueJoinResult, type JoinResult } from '../certificates/join-result.ts';
@@ -49,6 +50,7 @@ function joinOperation(
   refuseIfAny([
     ...withinLimits(joiner, grant, policy),
     ...(joiner.replace && !grant.allowReplace ? [replacementIsForbidden()] : []),
+    ...(joiner.replaceDead ? spareIsAllowed(grant) : []),
   ]);
   return {
     plan: (observation) => planJoin(observation, { ...request, grant, policy }),
@@ -107,7 +109,7 @@ export async function join(
       ...sourceAddressWarnings(certificateSans(joiner), call.source),
       ...(await compareClientAuth(components, cluster)),
     ],
-    ...(joiner.replace && { replaced: executed.replaced }),
+    ...((joiner.replace || joiner.replaceDead) && { replaced: executed.replaced }),
   };
 }
 
@@ -136,7 +138,7 @@ export async function checkJoin(
     ...sourceAddressWarnings(certificateSans(joiner), call.source),
     ...(await compareClientAuth(components, observation)),
   ];
-  return { warnings, ...(joiner.replace && { replaced }) };
+  return { warnings, ...((joiner.replace || joiner.replaceDead) && { replaced }) };
 }
 
 /** Gives a stock k3s or rke2 server the members, with which it adds itself, if that is safe now. */

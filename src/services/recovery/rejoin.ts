@@ -16,7 +16,7 @@ import type { Components } from '../components.ts';
 import { admittedBy } from '../members/join.ts';
 
 export interface RejoinCall {
-  fields: Omit<JoinFields, 'replace'> & { former: FormerIdentity };
+  fields: Omit<JoinFields, 'replace' | 'replaceDead'> & { former: FormerIdentity };
   grant: PromotionGrant;
   waitTimeout: WaitTimeout;
 }
