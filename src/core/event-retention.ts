@@ -8,7 +8,7 @@ type Kind = Partial<Pick<EventRecord, 'type' | 'sans'>>;
 /** Null for an event about the membership. The others are cheap to cause by the thousand. */
 function routineKindOf({ type, sans }: Kind): string | null {
   if (type === 'renewed') return sans ? 'new SANs' : type;
-  return type && /^(token|client)-/.test(type) ? type : null;
+  return type && /^(token-|client-|restarted$)/.test(type) ? type : null;
 }
 
 /**

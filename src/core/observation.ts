@@ -7,6 +7,7 @@ import { Refusal } from './findings.ts';
 import type { KubeNode } from './nodes.ts';
 import type { PeerFailure } from './peers.ts';
 import type { EventRecord, RecordKind, RemovedKey, TokenRecord } from './records.ts';
+import type { RolloutRecord } from './rollout.ts';
 import { recordDamaged } from './rules/damage.ts';
 
 /** By voter ID, the bytes that it has received from one member. A voter without metrics is absent. */
@@ -102,3 +103,6 @@ export const removedKeyRecord = (cluster: Cluster, keyId: string): RemovedKey | 
 
 export const clientRecord = (cluster: Cluster, name: string): ClientRecord | null =>
   mustHaveRead(cluster, 'client', cluster.records.clients, name);
+
+export const rolloutRecord = (cluster: Cluster): RolloutRecord | null =>
+  mustHaveRead(cluster, 'rollout', cluster.records.rollouts, '');

@@ -6,6 +6,7 @@
 import Type, { type Static, type TNull, type TSchema, type TUnion } from 'typebox';
 import { ClientRecord } from './client-record.ts';
 import { ROLES, type AccessGrant } from './grants.ts';
+import { RolloutRecord } from './rollout.ts';
 
 const text = Type.String();
 const number = Type.Number();
@@ -193,6 +194,11 @@ export const EVENT_TYPES = [
   'client-issued',
   'client-renewed',
   'client-revoked',
+  'rollout-started',
+  'restarted',
+  'rollout-done',
+  'rollout-halted',
+  'rollout-aborted',
 ] as const;
 export type EventType = (typeof EVENT_TYPES)[number];
 
@@ -220,6 +226,7 @@ export const SCHEMAS = {
   recovery: RecoveryRecord,
   token: TokenRecord,
   client: ClientRecord,
+  rollout: RolloutRecord,
   event: EventRecord,
   snapshot: Type.Object({ savedAt: number, actor: text }),
 };
@@ -239,6 +246,8 @@ export interface Records {
   tokens: ReadonlyMap<string, TokenRecord | null>;
   removedKeys: ReadonlyMap<string, RemovedKey | null>;
   clients: ReadonlyMap<string, ClientRecord | null>;
+  /** There is only one, and its ID is empty. */
+  rollouts: ReadonlyMap<string, RolloutRecord | null>;
 }
 
 /** Names one record. A kind that has only one record needs no `id`. */

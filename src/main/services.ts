@@ -18,6 +18,7 @@ import type { Etcd } from '../store/etcd.ts';
 import { EventLog } from '../store/events.ts';
 import { readSnapshotSavedAt } from '../store/last-snapshot.ts';
 import { Reader } from '../store/reader.ts';
+import { readRollout } from '../store/rollout.ts';
 import { SharedRead } from '../store/shared-read.ts';
 import type { Clock, Log, RandomHex } from '../store/system.ts';
 import { TokenRecords } from '../store/token-records.ts';
@@ -65,9 +66,11 @@ export function createServices(policy: Policy, adapters: Adapters): Services {
   const history = new SharedRead(clock, maxReadMs, () => events.newestFirst());
   const clients = new SharedRead(clock, maxReadMs, () => readClients(reader));
   const readiness = new SharedRead(clock, maxReadMs, () => reachesQuorum(reader, access));
+  const rollout = new SharedRead(clock, maxReadMs, () => readRollout(reader));
   events.onEvent(({ type }) => {
     history.forget();
     clients.forget();
+    rollout.forget();
     observer.forget();
     // An admission cannot unblock a waiting request, so it wakes none.
     if (type !== 'admitted') longPoll.wakeAll();
@@ -86,6 +89,7 @@ export function createServices(policy: Policy, adapters: Adapters): Services {
       readiness,
       history,
       clients,
+      rollout,
       snapshotSavedAt: new SharedRead(clock, maxReadMs, () => readSnapshotSavedAt(reader)),
     },
     authenticator,

@@ -12,7 +12,7 @@ import {
   type Query,
   type RangeAnswer,
 } from '../store/etcd.ts';
-import { CLIENTS, EVENTS, LOCK_KEY, REMOVED_KEYS, SNAPSHOT_KEY } from '../store/keys.ts';
+import { CLIENTS, EVENTS, LOCK_KEY, REMOVED_KEYS, ROLLOUT_KEY, SNAPSHOT_KEY } from '../store/keys.ts';
 import { tokenPages } from '../store/token-records.ts';
 
 /** A record may have been overwritten more than once, such as by an attempt to fix it. */
@@ -91,7 +91,7 @@ export async function findOtherDamage(
     for await (const entries of tokenPages(read)) await check(entries);
     for (const key of [REMOVED_KEYS, CLIENTS, EVENTS])
       await check((await read({ key, prefix: true })).entries);
-    await check((await read({ key: SNAPSHOT_KEY })).entries);
+    for (const key of [SNAPSHOT_KEY, ROLLOUT_KEY]) await check((await read({ key })).entries);
   };
   await orFault(checkAll());
   return found;

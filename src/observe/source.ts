@@ -59,6 +59,7 @@ export function recordsOf(entries: readonly Entry[], refs: readonly RecordRef[])
     tokens: byId('token'),
     removedKeys: byId('removedKey'),
     clients: byId('client'),
+    rollouts: byId('rollout'),
   };
 }
 

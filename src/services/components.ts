@@ -2,6 +2,7 @@ import type { Executor } from '../change/executor.ts';
 import type { LongPoll } from '../change/long-poll.ts';
 import type { ClientRecord } from '../core/client-record.ts';
 import type { Policy } from '../core/policy.ts';
+import type { RolloutRecord } from '../core/rollout.ts';
 import type { NodeDirectory } from '../observe/node-directory.ts';
 import type { Observer } from '../observe/observer.ts';
 import type { TokenStoreDependencies } from '../observe/token-store.ts';
@@ -34,6 +35,8 @@ export interface Components extends TokenStoreDependencies {
   history: SharedRead<RecordedEvent[]>;
   /** The applications that have a certificate, by name. */
   clients: SharedRead<ClientRecord[]>;
+  /** The latest rollout, for requests that only read. */
+  rollout: SharedRead<RolloutRecord | null>;
   /** When a snapshot was last saved, if that is known. */
   snapshotSavedAt: SharedRead<number | null>;
 }

@@ -21,6 +21,7 @@ export const TOKENS = `${ROOT}tokens/`;
 export const CLIENTS = `${ROOT}clients/`;
 export const EVENTS = `${ROOT}events/`;
 export const SNAPSHOT_KEY = `${ROOT}snapshot`;
+export const ROLLOUT_KEY = `${ROOT}rollout`;
 
 const PREFIXES: Record<RecordKind, string> = {
   lock: LOCK_KEY,
@@ -35,6 +36,7 @@ const PREFIXES: Record<RecordKind, string> = {
   client: CLIENTS,
   event: EVENTS,
   snapshot: SNAPSHOT_KEY,
+  rollout: ROLLOUT_KEY,
 };
 
 /** Without an ID, it is also the prefix of all the records of that kind. */

@@ -28,6 +28,7 @@ const LOSSES: Partial<Record<RecordKind, string>> = {
   unreachable: 'The gate then counts the silence of that member from the start.',
   recovery: 'Voters from before the last recovery can then come back only as new nodes.',
   client: 'That client can then neither renew nor be revoked, until its name is issued again.',
+  rollout: 'A rollout that was under way then ends, so start it again.',
   event: 'Only that one event is lost.',
 };
 
@@ -38,6 +39,7 @@ export const RESTORABLE: readonly (RecordKind | null)[] = [
   'unconfirmed',
   'removedKey',
   'client',
+  'rollout',
   'recovery',
 ];
 
@@ -81,10 +83,16 @@ function withMember({ members }: Cluster, record: DamagedRecord): Cause {
 const isTokenOfOpenAdd = ({ records: { intent } }: Cluster, { kind, id }: DamagedRecord): boolean =>
   kind === 'token' && intent?.kind === 'add' && intent.grant.id === id;
 
-/** Any other damaged token, a removed key or a client stops only the request that reads it. */
+/** A damaged one of these stops only the request that reads it. */
+const READ_ON_REQUEST: readonly (RecordKind | null)[] = [
+  'token',
+  'removedKey',
+  'client',
+  'rollout',
+];
+
 const concernsAll = (cluster: Cluster, record: DamagedRecord): boolean =>
-  (record.kind !== 'token' && record.kind !== 'removedKey' && record.kind !== 'client') ||
-  isTokenOfOpenAdd(cluster, record);
+  !READ_ON_REQUEST.includes(record.kind) || isTokenOfOpenAdd(cluster, record);
 
 /** Guessing at a record could cost a member, so no member is changed until it is fixed. */
 export const recordsAreSound = (cluster: Cluster): Cause[] =>
@@ -96,6 +104,7 @@ const STOPS: Partial<Record<RecordKind, string>> = {
   token: 'That token is refused, and the tokens cannot be listed.',
   removedKey: 'The node with that key is refused.',
   client: 'That client cannot renew, and the clients cannot be listed.',
+  rollout: 'No rollout can start or go on.',
   event: 'The events cannot be listed.',
   snapshot: 'The gate cannot tell how old the last snapshot is.',
 };
