@@ -44,6 +44,7 @@ export interface Member {
   /** In its peer certificate, if the peer port answered. */
   peerCommonName?: string;
   peerTls?: PeerTls;
+  peerSerial?: string;
   clientUrls: string[];
   /** The client URL that answered as this member. */
   answeredAt: string | null;

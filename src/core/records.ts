@@ -6,6 +6,7 @@
 import Type, { type Static, type TNull, type TSchema, type TUnion } from 'typebox';
 import { ClientRecord } from './client-record.ts';
 import { ROLES, type AccessGrant } from './grants.ts';
+import { RevocationsRecord, SerialsRecord } from './revocation/records.ts';
 import { RolloutRecord } from './rollout.ts';
 
 const text = Type.String();
@@ -226,6 +227,8 @@ export const SCHEMAS = {
   recovery: RecoveryRecord,
   token: TokenRecord,
   client: ClientRecord,
+  serials: SerialsRecord,
+  revocations: RevocationsRecord,
   rollout: RolloutRecord,
   event: EventRecord,
   snapshot: Type.Object({ savedAt: number, actor: text }),

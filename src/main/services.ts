@@ -19,6 +19,7 @@ import { EventLog } from '../store/events.ts';
 import { readSnapshotSavedAt } from '../store/last-snapshot.ts';
 import { Reader } from '../store/reader.ts';
 import { readRollout } from '../store/rollout.ts';
+import { SerialStore } from '../store/serials.ts';
 import { SharedRead } from '../store/shared-read.ts';
 import type { Clock, Log, RandomHex } from '../store/system.ts';
 import { TokenRecords } from '../store/token-records.ts';
@@ -84,6 +85,7 @@ export function createServices(policy: Policy, adapters: Adapters): Services {
       randomHex,
       issuer,
       signer: codec,
+      serials: new SerialStore(etcd, clock),
       executor,
       longPoll,
       readiness,

@@ -12,7 +12,14 @@ import {
   type Query,
   type RangeAnswer,
 } from '../store/etcd.ts';
-import { CLIENTS, EVENTS, LOCK_KEY, REMOVED_KEYS, ROLLOUT_KEY, SNAPSHOT_KEY } from '../store/keys.ts';
+import {
+  CLIENTS,
+  EVENTS,
+  LOCK_KEY,
+  REMOVED_KEYS,
+  ROLLOUT_KEY,
+  SNAPSHOT_KEY,
+} from '../store/keys.ts';
 import { tokenPages } from '../store/token-records.ts';
 
 /** A record may have been overwritten more than once, such as by an attempt to fix it. */

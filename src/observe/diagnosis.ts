@@ -205,6 +205,7 @@ export function diagnose(listed: ListedMember, facts: ClusterFacts): Member {
     certificateExpiresAt: 'clusterId' in peer ? peer.certificateExpiresAt : null,
     peerCommonName: 'clusterId' in peer ? peer.commonName : undefined,
     peerTls: 'clusterId' in peer ? peer.tls : undefined,
+    peerSerial: 'clusterId' in peer ? peer.serial : undefined,
   };
 }
 

@@ -9,6 +9,7 @@ import type { TokenStoreDependencies } from '../observe/token-store.ts';
 import type { Endpoints } from '../store/endpoints.ts';
 import type { Etcd } from '../store/etcd.ts';
 import type { EventLog, RecordedEvent } from '../store/events.ts';
+import type { SerialStore } from '../store/serials.ts';
 import type { SharedRead } from '../store/shared-read.ts';
 import type { Clock, RandomHex } from '../store/system.ts';
 import type { CertificateIssuer } from './certificates/issuer.ts';
@@ -24,6 +25,7 @@ export interface Components extends TokenStoreDependencies {
   issuer: CertificateIssuer;
   signer: Pick<TokenCodec, 'sign'>;
   events: EventLog;
+  serials: SerialStore;
   observer: Observer;
   executor: Executor;
   longPoll: LongPoll;

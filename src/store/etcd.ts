@@ -80,6 +80,8 @@ export interface PeerAnswer {
   /** In its certificate. Empty if that has none. */
   commonName?: string;
   tls?: PeerTls;
+  /** Of its certificate. */
+  serial?: string;
 }
 
 /** Two members have the same data if all three are equal. */

@@ -20,6 +20,8 @@ export const RECOVERY_KEY = `${ROOT}recovery`;
 export const TOKENS = `${ROOT}tokens/`;
 export const CLIENTS = `${ROOT}clients/`;
 export const EVENTS = `${ROOT}events/`;
+export const SERIALS = `${ROOT}serials/`;
+export const REVOCATIONS_KEY = `${ROOT}revocations`;
 export const SNAPSHOT_KEY = `${ROOT}snapshot`;
 export const ROLLOUT_KEY = `${ROOT}rollout`;
 
@@ -34,6 +36,8 @@ const PREFIXES: Record<RecordKind, string> = {
   recovery: RECOVERY_KEY,
   token: TOKENS,
   client: CLIENTS,
+  serials: SERIALS,
+  revocations: REVOCATIONS_KEY,
   event: EVENTS,
   snapshot: SNAPSHOT_KEY,
   rollout: ROLLOUT_KEY,

@@ -1,6 +1,7 @@
 import { checkServerIdentity, type ConnectionOptions } from 'node:tls';
 import { httpsUrl, type HostAndPort } from '../../core/addresses.ts';
 import type { PeerProblem, PeerTls } from '../../core/peers.ts';
+import { canonicalSerial } from '../../core/revocation/serials.ts';
 import { HttpPool, timeoutSignal } from '../../net/http-pool.ts';
 import { EtcdFault, PeerFault, timedOut, type PeerAnswer } from '../../store/etcd.ts';
 import { socketFault } from './faults.ts';
@@ -36,6 +37,7 @@ export class PeerPort implements Link {
   #certificateExpiresAt: number | null = null;
   #commonName: string | null = null;
   #tls: PeerTls | undefined;
+  #serial: string | undefined;
 
   constructor(at: HostAndPort, tls: ConnectionOptions) {
     this.#pool = new HttpPool(httpsUrl(at.host, at.port), {
@@ -47,7 +49,13 @@ export class PeerPort implements Link {
       connectTimeout: 0,
       maxResponseSize: MAX_ANSWER_BYTES,
       onCertificate: (socket) => {
-        const { valid_to, subject, ext_key_usage: usages, modulus } = socket.getPeerCertificate();
+        const {
+          valid_to,
+          subject,
+          serialNumber,
+          ext_key_usage: usages,
+          modulus,
+        } = socket.getPeerCertificate();
         this.#tls = {
           isServerOnly: usages?.every((usage) => !CLIENT_USAGES.includes(usage)) ?? false,
           // A server names its algorithms only when it asks for a certificate.
@@ -55,6 +63,7 @@ export class PeerPort implements Link {
           hasRsaKey: modulus !== undefined,
           speaksTls13: socket.getProtocol() === 'TLSv1.3',
         };
+        this.#serial = canonicalSerial(serialNumber);
         this.#certificateExpiresAt = Date.parse(valid_to);
         this.#commonName = (subject as Partial<typeof subject> | undefined)?.CN?.toString() ?? null;
       },
@@ -78,6 +87,7 @@ export class PeerPort implements Link {
       certificateExpiresAt: this.#certificateExpiresAt,
       commonName: this.#commonName ?? '',
       tls: this.#tls,
+      serial: this.#serial,
     };
   }
 

@@ -1,8 +1,9 @@
-import { createPrivateKey } from 'node:crypto';
+import { createPrivateKey, randomBytes } from 'node:crypto';
 import { hostname, networkInterfaces } from 'node:os';
 import { InvalidValue } from '../../core/input.ts';
 import { LOCAL_SANS, parseSan } from '../../core/names.ts';
 import { DEFAULT_PEER_COMMON_NAME } from '../../core/peers.ts';
+import { GATE_ID, RANDOM_SERIAL_DIGITS, serialFor } from '../../core/revocation/serials.ts';
 import type { Authorities, Authority } from './authority.ts';
 import { generateKey, spkiOf } from './keys.ts';
 import { signLeaf, type Leaf } from './x509.ts';
@@ -36,7 +37,8 @@ function renewing(authorityNow: () => Authority, describe: () => Omit<Leaf, 'spk
     renewAt = Infinity;
     const key = generateKey();
     const spki = spkiOf(createPrivateKey(key));
-    const { pem, expiresAt } = await signLeaf(authority, { ...describe(), spki });
+    const serial = serialFor(GATE_ID, randomBytes(RANDOM_SERIAL_DIGITS / 2).toString('hex'));
+    const { pem, expiresAt } = await signLeaf(authority, { ...describe(), spki, serial });
     const now = Date.now();
     // If it expires with its CA, a renewed one would last no longer.
     if (expiresAt < authority.expiresAt) renewAt = now + (expiresAt - now) * RENEW_AFTER_SHARE;

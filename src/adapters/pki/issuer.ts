@@ -25,17 +25,23 @@ export function createIssuer(
     },
     readCsr,
 
-    async issue({ spki }, sans) {
+    async issue({ spki }, sans, serials) {
       const { server, peer } = authorities();
       const leaf = { spki, sans, lifetimeMs, usages: BOTH_WAYS };
-      const serverCert = await signLeaf(server, { ...leaf, commonName: 'etcd-server' });
+      const serverCert = await signLeaf(server, {
+        ...leaf,
+        commonName: 'etcd-server',
+        serial: serials?.[0],
+      });
       const peerCert = await signLeaf(peer, {
         ...leaf,
         commonName: peerCommonName ?? DEFAULT_PEER_COMMON_NAME,
+        serial: serials?.[1],
       });
       const clientCert = await signLeaf(server, {
         ...leaf,
         commonName: 'etcd-client',
+        serial: serials?.[2],
         usages: ['clientAuth'],
         sans: [],
       });

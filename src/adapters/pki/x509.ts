@@ -18,6 +18,8 @@ export interface Leaf {
   usages: readonly ('serverAuth' | 'clientAuth')[];
   sans: readonly string[];
   lifetimeMs: number;
+  /** In hex. By default it is random. */
+  serial?: string;
 }
 
 export interface Signed {
@@ -37,6 +39,7 @@ export async function signLeaf(authority: Authority, leaf: Leaf): Promise<Signed
   const wantedEnd = Math.floor((now + leaf.lifetimeMs) / SECOND_MS) * SECOND_MS;
   const expiresAt = Math.min(wantedEnd, authority.expiresAt);
   const certificate = await x509.X509CertificateGenerator.create({
+    serialNumber: leaf.serial,
     subject: nameOf(leaf.commonName),
     // Not `issuer.subject`: text loses the name's string types, and Go compares the bytes.
     issuer: issuer.subjectName,

@@ -17,14 +17,18 @@ export interface Credentials {
   peerCa: string;
 }
 
+export type Serials = readonly [server: string, peer: string, client: string];
+
+export interface Issued {
+  credentials: Credentials;
+  expiresAt: number;
+}
+
 export interface CertificateIssuer {
   /** Verifies a CSR and takes only its key. Throws InvalidValue for a broken or weak one. */
   readCsr(pem: string): Promise<NodeKey>;
   /** `sans` is complete, canonical and has no repeats: IPs and DNS names, for server and peer. */
-  issue(
-    key: NodeKey,
-    sans: readonly string[],
-  ): Promise<{ credentials: Credentials; expiresAt: number }>;
+  issue(key: NodeKey, sans: readonly string[], serials?: Serials): Promise<Issued>;
   /** Every CA that the gate depends on, by its file's name. */
   readonly authorities: readonly CaExpiry[];
 }

@@ -1,6 +1,5 @@
 /** What an admitted node gets: certificates, etcd's configuration and its promotion token. */
 
-import type { Cluster } from '../../core/cluster.ts';
 import type { EtcdConfig } from '../../core/etcd-config.ts';
 import type { MemberRef } from '../../core/findings.ts';
 import type { JoinLimits } from '../../core/grants.ts';
@@ -8,12 +7,14 @@ import { certificateSans } from '../../core/joiner.ts';
 import { listenersOf, type Listeners } from '../../core/listeners.ts';
 import { memberConfig } from '../../core/member-config.ts';
 import type { ClusterKind } from '../../core/names.ts';
+import type { Observation } from '../../core/observation.ts';
 import type { AdmittedMember } from '../../core/ownership.ts';
 import type { AdmissionRecord } from '../../core/records.ts';
 import { warningsForNode, type Warning } from '../../core/rules/warnings.ts';
 import { minorsOf, type Minor } from '../../core/versions.ts';
 import type { Components } from '../components.ts';
-import type { Credentials, NodeKey } from './issuer.ts';
+import type { Credentials, Issued, NodeKey } from './issuer.ts';
+import { issueRecorded } from './serials.ts';
 
 export interface JoinResult extends AdmittedMember {
   clusterId: string;
@@ -31,9 +32,10 @@ export async function issueCredentials(
   admission: Pick<AdmissionRecord, 'id' | 'nodeName' | 'address' | 'sans'>,
   key: NodeKey,
   { name, cidr }: JoinLimits,
+  sign = (sans: readonly string[]): Promise<Issued> => issuer.issue(key, sans),
 ): Promise<Pick<JoinResult, 'credentials' | 'promotionToken'>> {
   const sans = certificateSans({ ...admission, name: admission.nodeName });
-  const { credentials, expiresAt } = await issuer.issue(key, sans);
+  const { credentials, expiresAt } = await sign(sans);
   const promotionToken = signer.sign({
     id: randomHex(16),
     role: 'promotion',
@@ -48,7 +50,7 @@ export async function issueCredentials(
 
 export async function issueJoinResult(
   components: Components,
-  cluster: Cluster,
+  cluster: Observation,
   { admission, member }: AdmittedMember,
   key: NodeKey,
   limits: JoinLimits,
@@ -63,7 +65,9 @@ export async function issueJoinResult(
     member,
     clusterId: cluster.id,
     kind: policy.kind,
-    ...(await issueCredentials(components, admission, key, limits)),
+    ...(await issueCredentials(components, admission, key, limits, (sans) =>
+      issueRecorded(components, cluster, admission, key, sans),
+    )),
     etcdConfig: memberConfig(admission, others, 'existing', policy.tuning, version),
     listeners: listenersOf(policy),
     warnings: warningsForNode(cluster, components.issuer.authorities, member.id),

@@ -2,7 +2,7 @@
 
 import type { Executed, Operation } from '../../change/executor.ts';
 import type { WaitTimeout } from '../../change/long-poll.ts';
-import { memberById, type Cluster, type Member } from '../../core/cluster.ts';
+import { memberById, type Member } from '../../core/cluster.ts';
 import { FieldReader, refuseIfAny, type MemberRef } from '../../core/findings.ts';
 import type { AccessGrant } from '../../core/grants.ts';
 import { certificateSans, readJoiner, type Joiner, type JoinFields } from '../../core/joiner.ts';
@@ -66,7 +66,7 @@ export function admittedBy({
   result,
   observation,
   listed,
-}: Executed<AdmissionDraft>): AdmittedMember & { cluster: Cluster } {
+}: Executed<AdmissionDraft>): AdmittedMember & { cluster: Observation } {
   const memberId = listed
     ? listed.find((member) => hasPeerUrl(member, peerUrlOf(result)))?.id
     : admissionOfKey(observation, result.keyId)?.memberId;

@@ -1,0 +1,27 @@
+/**
+ * Certificates' serials, as lower-case hex with no leading zero.
+ *
+ * A member's serials start with its ID. So the member list alone tells that one is in use, also while
+ * that member is down, and whatever has been done to the gate's records.
+ */
+
+const MEMBER_MARK = '4a';
+const MARKED = /^4a([0-9a-f]{16})[0-9a-f]{20}$/;
+export const RANDOM_SERIAL_DIGITS = 20;
+
+/** No member has this ID. It marks the certificates with which the gate itself calls etcd. */
+export const GATE_ID = '0';
+
+const withoutLeadingZeros = (hex: string): string => hex.replace(/^0+(?=.)/, '');
+
+export const canonicalSerial = (hex: string): string => withoutLeadingZeros(hex.toLowerCase());
+
+/** 19 bytes, of the 20 that X.509 allows. */
+export const serialFor = (memberId: string, randomHex: string): string =>
+  MEMBER_MARK + memberId.padStart(16, '0') + randomHex;
+
+/** Null for a serial that names no member, such as a client's, or one from version 0.1. */
+export function memberIdIn(serial: string): string | null {
+  const id = MARKED.exec(serial)?.[1];
+  return id === undefined ? null : withoutLeadingZeros(id);
+}
