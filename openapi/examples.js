@@ -134,6 +134,7 @@ export const EXAMPLES = {
   },
   member: { id: ash.id, 200: ash },
   removeMember: { id: dune.id, 200: { removed: dune, quorum: alone, warnings: [fragile] } },
+  leave: { id, 200: { removed: dune, quorum: alone, warnings: [fragile] } },
   createToken: {
     body: { role: 'join', ttlSeconds: 3600, uses: 2, cidr: token.cidr },
     201: { ...token, token: 'K10…::eyJ…' },

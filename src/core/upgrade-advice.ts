@@ -54,7 +54,7 @@ export function upgradeAdvice(members: readonly Versioned[], kind: ClusterKind):
     return noStep(null, `Upgrade nothing yet: the version of ${namesOf(unknown)} is unknown.`);
   }
   const step = STEPS[from];
-  if (!step) return noStep(from, `This joingate knows of no upgrade from etcd ${from}.`);
+  if (!step) return noStep(from, `This joingate knows no etcd newer than ${from}.`);
 
   const oldest = members.filter((member) => seriesOf(member) === from);
   const unpatched = oldest.filter((member) => patchOf(member) < step.fromPatch);
@@ -66,7 +66,7 @@ export function upgradeAdvice(members: readonly Versioned[], kind: ClusterKind):
     ...(newer.length > 0 ? ['An upgrade is unfinished.'] : []),
     unpatched.length > 0
       ? `First patch ${namesOf(unpatched)} to ${etcd} ${target(from)}. Only then ${upgrade}`
-      : `It is safe to ${upgrade}`,
+      : `The safe next step is to ${upgrade}`,
   ];
   const patchFirst = {
     version: `${from}.${step.fromPatch}`,

@@ -6,6 +6,7 @@ import { certificatesIn } from '../core/certificates.ts';
 import { Refusal } from '../core/findings.ts';
 import { requireFreeMetricsPort } from './config-checks.ts';
 import { Failure } from './failure.ts';
+import { refuseIfLeft } from './left.ts';
 import type { Connection } from './gate-link.ts';
 import type { LocalGate } from './local-gate.ts';
 import type { NodeFolder } from './node-folder.ts';
@@ -23,6 +24,7 @@ export interface Renewal {
 
 export function requireMember(folder: NodeFolder): MemberRecord {
   const record = folder.readRecord();
+  refuseIfLeft(record);
   if (record?.state === 'admitted' || record?.state === 'promoted') return record;
   throw new Failure('local', `${folder.dir} is not the folder of a member.`, {
     remedy: 'Check --node-dir. A node gets its first certificates from join or found.',

@@ -2,6 +2,7 @@ import { GateRefusal, GateUnreachable } from '../../client/errors.ts';
 import type { Finding } from '../../contract/common.ts';
 import type { MemberList, Recovery } from '../../contract/members.ts';
 import { Refusal } from '../../core/findings.ts';
+import { upgradeAdvice, type UpgradeAdvice } from '../../core/upgrade-advice.ts';
 import { verdictOf, withSeverity, type Severity } from '../../core/verdict.ts';
 import { counted } from '../../core/wording.ts';
 import { Failure } from '../../node/failure.ts';
@@ -48,12 +49,14 @@ function diagnosisLines({ remedy, ...finding }: Finding): string[] {
   return allFindingLines([{ ...finding, remedy: own }], 'Problem');
 }
 
-const reportLines = (list: MemberList): string[] => [
+const reportLines = (list: MemberList, upgrade: UpgradeAdvice): string[] => [
   clusterLine(list),
   ...formerVoterLines(list),
   '',
   ...memberTable(list),
   '',
+  // Beside a member that is down, advice would only distract.
+  ...(upgrade.from === null ? [] : [`Upgrade: ${upgrade.message}`, '']),
   verdict(list),
   ...list.findings.flatMap((finding) => ['', ...diagnosisLines(finding)]),
   ...(list.recovery ? recoveryLines(list.recovery) : []),
@@ -70,8 +73,9 @@ export const command: CommandSpec = {
     try {
       const list = await readMembers(flags, invocation, { isThorough: true });
       const isOnNode = chosenNodeDir(flags, invocation.sourceOf) !== null;
-      const lines = withEtcdctlHint(withGateHint(reportLines(list), flags, invocation));
-      invocation.report(list, isOnNode ? [...lines, '', GATE_NOT_ASKED] : lines);
+      const upgrade = upgradeAdvice(list.members, list.kind);
+      const lines = withEtcdctlHint(withGateHint(reportLines(list, upgrade), flags, invocation));
+      invocation.report({ ...list, upgrade }, isOnNode ? [...lines, '', GATE_NOT_ASKED] : lines);
       return ['open', 'full'].includes(verdictOf(list.findings)) ? EXIT.done : EXIT.refused;
     } catch (error) {
       if (error instanceof GateUnreachable) {
