@@ -135,6 +135,15 @@ export const EXAMPLES = {
   member: { id: ash.id, 200: ash },
   removeMember: { id: dune.id, 200: { removed: dune, quorum: alone, warnings: [fragile] } },
   leave: { id, 200: { removed: dune, quorum: alone, warnings: [fragile] } },
+  beginMaintenance: {
+    id: dune.id,
+    body: { forSeconds: 1800 },
+    200: {
+      changed: true,
+      member: { ...dune, maintenance: { actor: `token:${token.id}`, since: time, overdueAt: admission.expiresAt } },
+    },
+  },
+  endMaintenance: { id: dune.id, 200: { changed: true, member: dune } },
   createToken: {
     body: { role: 'join', ttlSeconds: 3600, uses: 2, cidr: token.cidr },
     201: { ...token, token: 'K10…::eyJ…' },

@@ -5,6 +5,7 @@ import { eventRoutes } from './events.ts';
 import { healthRoutes } from './health.ts';
 import { joinRoutes } from './join.ts';
 import { leaveRoutes } from './leave.ts';
+import { maintenanceRoutes } from './maintenance.ts';
 import { memberRoutes } from './members.ts';
 import { reconcileRoutes } from './reconcile.ts';
 import { rejoinRoutes } from './rejoin.ts';
@@ -19,6 +20,7 @@ export const ROUTES: readonly Routes[] = [
   rejoinRoutes,
   leaveRoutes,
   memberRoutes,
+  maintenanceRoutes,
   tokenRoutes,
   eventRoutes,
   reconcileRoutes,

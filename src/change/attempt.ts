@@ -25,7 +25,8 @@ import { gatherEvidence, type EvidenceDependencies } from '../observe/evidence.t
 import type { Observer } from '../observe/observer.ts';
 import { EtcdFault, isUnclear, orFault, type ListedMember } from '../store/etcd.ts';
 import { interrupted, tooSlow } from '../store/faults.ts';
-import { carryOut, type CarryOutDependencies } from './carry-out.ts';
+import { carryOut, mayAct, type CarryOutDependencies } from './carry-out.ts';
+import { handOver, successorOf } from './handover.ts';
 import type { HeldLock, Lock } from './lock.ts';
 import type { Trail } from './trail.ts';
 
@@ -117,8 +118,8 @@ export class Attempt<T> {
   async #step(): Promise<StepResult<T>> {
     const { clock, journal, lock, observer, policy } = this.#dependencies;
     const outcome = await this.#decide();
-    if (outcome.kind === 'refuse' || outcome.kind === 'answer') return this.#withoutChange(outcome);
-    if (outcome.kind === 'record-first' && !outcome.needsLock) return this.#withoutChange(outcome);
+    if (outcome.kind === 'refuse' || (!changesMembers(outcome) && !outcome.needsLock))
+      return this.#withoutChange(outcome);
 
     // Set once, so that the waits of a request with several steps cannot add up.
     this.#giveUpOnLockAt ??=
@@ -139,6 +140,7 @@ export class Attempt<T> {
     const { observer } = this.#dependencies;
     this.observation = await observer.again(this.observation, this.#records);
     const outcome = await this.#decide();
+    if (outcome.kind === 'answer' && outcome.needsLock) return this.#answerUnderLock(outcome, lock);
     if (!changesMembers(outcome)) return this.#withoutChange(outcome);
 
     // The plan's notes are not written here: the change would then conflict with its own request.
@@ -156,13 +158,27 @@ export class Attempt<T> {
       : OBSERVE_AGAIN;
   }
 
-  async #withoutChange(outcome: Refuse | Answer<T> | RecordFirst): Promise<StepResult<T>> {
+  async #answerUnderLock(outcome: Answer<T>, lock: HeldLock): Promise<StepResult<T>> {
+    const { observation } = this;
+    if (!mayAct(this.#dependencies, { lock, observation })) return OBSERVE_AGAIN;
+    const { handOverFrom: leader } = outcome;
+    const successor = leader && successorOf(observation, leader, this.#trail);
+    if (!leader || !successor) return this.#withoutChange(outcome, lock);
+    const request = { observation, trail: this.#trail };
+    const refusal = await handOver(this.#dependencies, request, leader, successor, 'maintenance');
+    return refusal ?? OBSERVE_AGAIN;
+  }
+
+  async #withoutChange(
+    outcome: Refuse | Answer<T> | RecordFirst,
+    lock?: HeldLock,
+  ): Promise<StepResult<T>> {
     const { journal } = this.#dependencies;
     const { observation } = this;
     await journal.writeNotes(observation, outcome.notes);
     if (outcome.kind === 'refuse') return outcome;
     if (outcome.update) {
-      const written = await orFault(journal.write(observation.origin, outcome.update));
+      const written = await orFault(journal.write(observation.origin, outcome.update, lock?.guard));
       if (written instanceof EtcdFault) {
         if (outcome.kind === 'answer' && isUnclear(written))
           this.#trail.unconfirmedWrite ??= outcome.ifUnconfirmed;

@@ -23,6 +23,7 @@ const SETTLING_RETRY_MS = { min: 30, max: 500 };
 /**
  * A promotion through a follower can hang, so the leader takes it. An add goes to the oldest voter,
  * because the member that takes it wants to have been connected to the others for 5 s.
+ * A member in maintenance comes last, as it may go down during the call.
  */
 export function memberToCall(cluster: Cluster, intent: Intent): Member | undefined {
   const since = (voter: Member): number => admissionOf(cluster, voter.id)?.admittedAt ?? 0;
@@ -34,7 +35,7 @@ export function memberToCall(cluster: Cluster, intent: Intent): Member | undefin
       : leaderFirst(a, b) || oldestFirst(a, b);
   return votersOf(cluster)
     .filter((voter) => isHealthy(voter) && (intent.kind === 'add' || voter.id !== intent.member.id))
-    .sort(order)[0];
+    .sort((a, b) => Number(!!a.maintenance) - Number(!!b.maintenance) || order(a, b))[0];
 }
 
 export function call(

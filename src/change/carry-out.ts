@@ -6,10 +6,9 @@ import type { Observation } from '../core/observation.ts';
 import { hasPeerUrl, peerUrlOf } from '../core/ownership.ts';
 import { recordOfChange } from '../core/plans/effects.ts';
 import { closingIntent, rememberUnconfirmed } from '../core/plans/open-intent.ts';
-import { refuse, type Refuse } from '../core/plans/outcome.ts';
+import type { Refuse } from '../core/plans/outcome.ts';
 import { LEASE_MARGIN_MS, maxObservationAgeMs } from '../core/policy.ts';
 import type { Intent, RecordRef } from '../core/records.ts';
-import { didNotTakeOver } from '../core/rules/removal.ts';
 import type { BaseDependencies } from '../observe/failure-detector.ts';
 import { EtcdFault, isUnclear, orFault, type ListedMember } from '../store/etcd.ts';
 import { call, memberToCall, refusalFor } from './calls.ts';
@@ -42,9 +41,9 @@ export type CarryOutResult =
   | { kind: 'left-open' };
 
 /** False after a pause or a slow step, when the observation or the lock may be out of date. */
-function mayAct(
+export function mayAct(
   { clock, policy }: CarryOutDependencies,
-  { lock, observation }: LockedChange,
+  { lock, observation }: Pick<LockedChange, 'lock' | 'observation'>,
 ): boolean {
   return (
     lock.remainingMs() > CHANGE_TIMEOUT_MS + LEASE_MARGIN_MS &&
@@ -114,14 +113,8 @@ export async function carryOut(
   const leaving =
     change.intent.kind === 'remove' && memberById(observation, change.intent.member.id);
   if (leaving && leaving.isLeader && leaving.answeredAt !== null) {
-    // A handover that fails stalls writes for a moment, so a request tries each successor once.
-    if (trail.failedSuccessorIds.has(callee.id)) return refuse(didNotTakeOver(leaving, callee));
-    trail.beforeHandover = observation;
-    const successor = { id: callee.id, url };
-    const fault = await orFault(handOver(dependencies, observation, leaving.answeredAt, successor));
-    if (fault?.kind === 'denied') throw fault;
-    if (fault?.kind === 'timeout') trail.failedSuccessorIds.add(callee.id);
-    return { kind: 'handed-over' };
+    const refusal = await handOver(dependencies, change, leaving, callee, 'removal');
+    return refusal ?? { kind: 'handed-over' };
   }
 
   // A repeated intent keeps its deadline (safety rule 14).

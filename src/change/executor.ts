@@ -130,11 +130,13 @@ export class Executor {
   /** If the request's own handover put the quorum at risk, moves the leadership back and says that. */
   async #handBackIfNeeded(
     refusal: Refusal,
-    { beforeHandover }: Trail,
+    { handover }: Trail,
     observation: Observation,
   ): Promise<Refusal> {
-    if (!beforeHandover || refusal.code !== 'QUORUM_AT_RISK') return refusal;
-    const cause = await handBack(this.#dependencies.etcd, beforeHandover, observation);
+    // Where a removal is refused over a voter that does not follow, a maintenance would wait for it.
+    const isWaiting = handover?.purpose === 'maintenance' && refusal.code === 'MEMBER_UNHEALTHY';
+    if (!handover || (refusal.code !== 'QUORUM_AT_RISK' && !isWaiting)) return refusal;
+    const cause = await handBack(this.#dependencies.etcd, handover, observation);
     return cause ? new Refusal(cause) : refusal;
   }
 }

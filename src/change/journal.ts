@@ -52,9 +52,10 @@ export class Journal {
     return { ...origin, revisions: new Map([...origin.revisions, [INTENT_KEY, revision]]) };
   }
 
-  async write(origin: Origin, update: RecordUpdate): Promise<WriteResult> {
+  async write(origin: Origin, update: RecordUpdate, lock?: Guard): Promise<WriteResult> {
     const session = this.#session(origin);
-    const transaction = transactionOf(origin, update);
+    const { expect, writes } = transactionOf(origin, update);
+    const transaction = { expect: lock ? [lock, ...expect] : expect, writes };
     const event = update.event ? { time: this.#clock.now(), ...update.event } : null;
     const isWritten = event
       ? await this.#events.commit(session, transaction, event)

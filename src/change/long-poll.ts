@@ -1,9 +1,10 @@
+import type { RefusalCode } from '../core/codes.ts';
 import { Refusal } from '../core/findings.ts';
 import { MAX_WAIT_MS } from '../core/limits.ts';
 import type { Clock } from '../store/system.ts';
 
 const RETRY_MS = 100;
-/** For a wait on somebody else's join. Its end wakes the waiter, unless another replica ends it. */
+/** For a wait on somebody else's join or maintenance. Its end wakes the waiter, unless another replica ends it. */
 const QUEUE_RETRY_MS = 250;
 const MAX_PAUSE_MS = 500;
 /** The more requests wait, the more slowly each retries, so that etcd's load stays the same. */
@@ -20,9 +21,14 @@ export interface WaitTimeout {
 
 export const NO_WAIT: WaitTimeout = { waitMs: 0 };
 
+const QUEUES: readonly RefusalCode[] = [
+  'JOIN_IN_PROGRESS',
+  'MEMBER_UNSTARTED',
+  'MAINTENANCE_IN_PROGRESS',
+];
+
 const retryMsOf = ({ code, retryAfterMs }: Refusal): number =>
-  retryAfterMs ??
-  (code === 'JOIN_IN_PROGRESS' || code === 'MEMBER_UNSTARTED' ? QUEUE_RETRY_MS : RETRY_MS);
+  retryAfterMs ?? (QUEUES.includes(code) ? QUEUE_RETRY_MS : RETRY_MS);
 
 /** Repeats a request through retryable refusals. It holds no lock meanwhile, so it blocks no repair. */
 export class LongPoll {

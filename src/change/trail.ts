@@ -4,6 +4,7 @@ import { actorOf, type Grant } from '../core/grants.ts';
 import type { EventRecord, Intent } from '../core/records.ts';
 import { knowledgeBlockers } from '../core/rules/health.ts';
 import { changeUnconfirmed, isReplacement, isSameChange, landedOn } from '../core/rules/intents.ts';
+import type { HandoverPurpose } from '../core/rules/removal.ts';
 
 export interface Requester {
   /** The caller's token, whose revocation is checked at every observation. Null checks nothing. */
@@ -29,7 +30,7 @@ export class Trail {
   /** Set if a record write that the caller asked for got no clear answer. */
   unconfirmedWrite: Cause | undefined;
   /** The cluster just before the request moved its leadership, if it did. */
-  beforeHandover: Cluster | undefined;
+  handover: { before: Cluster; purpose: HandoverPurpose } | undefined;
   /** The voters that were offered the leadership, and did not take it in time. */
   readonly failedSuccessorIds = new Set<string>();
 

@@ -7,6 +7,11 @@ import type {
   Promoted,
   RenewRequest,
 } from '../contract/join.ts';
+import type {
+  MaintenanceEnd,
+  MaintenanceRequest,
+  MaintenanceResult,
+} from '../contract/maintenance.ts';
 import type { Member, MemberList, Removal } from '../contract/members.ts';
 import type { Problem } from '../contract/problem.ts';
 import type { RejoinRequest } from '../contract/rejoin.ts';
@@ -169,6 +174,24 @@ export class GateClient {
   ): Promise<Removal> {
     const { dryRun, force } = options;
     return this.#call('DELETE', withQuery(item('members', id), { dryRun, force }), null, options);
+  }
+
+  /** With a node's own token, `id` may be `self`. */
+  beginMaintenance(
+    id: string,
+    request: MaintenanceRequest = {},
+    options?: WaitOptions,
+  ): Promise<MaintenanceResult> {
+    return this.#call('PUT', `${item('members', id)}/maintenance`, request, options);
+  }
+
+  endMaintenance(
+    id: string,
+    request: MaintenanceEnd = {},
+    options?: WaitOptions,
+  ): Promise<MaintenanceResult> {
+    const path = withQuery(`${item('members', id)}/maintenance`, { ...request });
+    return this.#call('DELETE', path, null, options);
   }
 
   events(options: CallOptions & { limit?: number; before?: string } = {}): Promise<EventList> {

@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream';
 
 export interface GateRequest {
-  method: 'GET' | 'POST' | 'DELETE';
+  method: 'GET' | 'POST' | 'PUT' | 'DELETE';
   /** With its query string. */
   path: string;
   headers: Record<string, string>;

@@ -20,6 +20,17 @@ export const Member = Type.Object(
     lagEntries: nullable(Type.Integer()),
     latencyMs: nullable(Type.Number()),
     certificateExpiresAt: nullable(Time),
+    maintenance: Type.Optional(
+      Type.Object(
+        {
+          actor: Type.String({ description: 'Who began it.' }),
+          owner: Type.Optional(Type.String({ description: 'The job that will end it.' })),
+          since: Time,
+          overdueAt: Time,
+        },
+        { ...CLOSED, description: 'Present while it holds the maintenance lock.' },
+      ),
+    ),
     node: Type.Optional(
       nullable(
         Type.Object(
@@ -41,7 +52,7 @@ export const Quorum = Type.Object(
   {
     available: Type.Boolean(),
     voters: Type.Integer(),
-    healthy: Type.Integer(),
+    healthy: Type.Integer({ description: 'A voter in maintenance does not count.' }),
     needed: Type.Integer(),
     faultTolerance: Type.Integer({ description: 'How many more voters may fail.' }),
   },

@@ -32,6 +32,7 @@ export const PROBLEM_TYPES: Record<RefusalCode, { status: number; title: string 
   TOKEN_STORE_FULL: { status: 409, title: 'Token store is full' },
   REPLACE_PENDING: { status: 409, title: 'Member is silent but not yet dead' },
   ALARM_ACTIVE: { status: 409, title: 'An etcd alarm is active' },
+  MAINTENANCE_IN_PROGRESS: { status: 409, title: 'A member is in maintenance' },
   MEMBER_UNSTARTED: { status: 409, title: 'A member has never started' },
   MEMBER_UNHEALTHY: { status: 409, title: 'A member is unhealthy' },
   JOIN_IN_PROGRESS: { status: 409, title: 'Another change is under way' },
@@ -86,6 +87,7 @@ export const JOINING: readonly RefusalCode[] = [
   'DATABASE_TOO_LARGE',
   'TOKEN_STORE_FULL',
   'REPLACE_PENDING',
+  'MAINTENANCE_IN_PROGRESS',
   'MEMBER_UNSTARTED',
   'MEMBER_UNHEALTHY',
 ];

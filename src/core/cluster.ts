@@ -3,6 +3,7 @@
 import type { DamagedRecord } from './damaged-record.ts';
 import type { MemberRef } from './findings.ts';
 import { printable } from './input.ts';
+import type { MaintenanceRecord } from './maintenance-record.ts';
 import type { ClusterKind } from './names.ts';
 import type { PeerFailure, PeerTls } from './peers.ts';
 import type { Records } from './records.ts';
@@ -58,6 +59,8 @@ export interface Member {
   lagEntries: number | null;
   latencyMs: number | null;
   certificateExpiresAt: number | null;
+  /** Present while it holds the maintenance lock. */
+  maintenance?: MaintenanceRecord;
 }
 
 /** One of the clusters that the endpoints show, when they show more than one. */
@@ -113,6 +116,9 @@ export const memberById = (cluster: Cluster, id: string): Member | undefined =>
   cluster.members.find((member) => member.id === id);
 
 export const isHealthy = (member: Member): boolean => member.state === 'healthy';
+
+/** Safety rule 12: a member in maintenance may go down at any moment. */
+export const isDependable = (member: Member): boolean => isHealthy(member) && !member.maintenance;
 
 export const hasAlarm = ({ alarms }: Cluster, type: 'NOSPACE' | 'CORRUPT'): boolean =>
   alarms.some((alarm) => alarm.type === type);
@@ -170,7 +176,7 @@ export const majorityOf = (voters: number): number => Math.floor(voters / 2) + 1
 /** What the quorum would be if these were the members. */
 export function quorumAmong(members: Member[]): Quorum {
   const voters = votersOf({ members });
-  const healthy = voters.filter(isHealthy).length;
+  const healthy = voters.filter(isDependable).length;
   const needed = majorityOf(voters.length);
   return {
     available: healthy >= needed,

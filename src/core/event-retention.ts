@@ -7,6 +7,7 @@ type Kind = Partial<Pick<EventRecord, 'type' | 'sans'>>;
 
 /** Null for an event about the membership. The others are cheap to cause by the thousand. */
 function routineKindOf({ type, sans }: Kind): string | null {
+  if (type === 'maintenance-began' || type === 'maintenance-ended') return type;
   if (type === 'renewed') return sans ? 'new SANs' : type;
   return type && /^(token-|client-|restarted$)/.test(type) ? type : null;
 }

@@ -1,6 +1,6 @@
 /** What a token allows. */
 
-export const ROLES = ['join', 'viewer', 'operator'] as const;
+export const ROLES = ['join', 'viewer', 'maintenance', 'operator'] as const;
 export type Role = (typeof ROLES)[number];
 
 export interface JoinLimits {

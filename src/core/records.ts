@@ -6,6 +6,7 @@
 import Type, { type Static, type TNull, type TSchema, type TUnion } from 'typebox';
 import { ClientRecord } from './client-record.ts';
 import { ROLES, type AccessGrant } from './grants.ts';
+import { MaintenanceRecord } from './maintenance-record.ts';
 import { RevocationsRecord, SerialsRecord } from './revocation/records.ts';
 import { RolloutRecord } from './rollout.ts';
 
@@ -190,6 +191,8 @@ export const EVENT_TYPES = [
   'moved',
   'renewed',
   'recovered',
+  'maintenance-began',
+  'maintenance-ended',
   'token-created',
   'token-revoked',
   'client-issued',
@@ -225,6 +228,7 @@ export const SCHEMAS = {
   unreachable: UnreachableSince,
   removedKey: RemovedKey,
   recovery: RecoveryRecord,
+  maintenance: MaintenanceRecord,
   token: TokenRecord,
   client: ClientRecord,
   serials: SerialsRecord,

@@ -1,6 +1,6 @@
 /** What to do about a member, in the tools of the cluster's kind. */
 
-import { isHealthy, quorumOf, type Cluster, type Member } from './cluster.ts';
+import { isDependable, quorumOf, type Cluster, type Member } from './cluster.ts';
 import { RANCHER } from './distributions.ts';
 import { printable, shellWord } from './input.ts';
 import { isRancher, type ClusterKind } from './names.ts';
@@ -27,7 +27,7 @@ export function removalSteps(member: Member, kind: ClusterKind): string {
 }
 
 const stopCostsQuorum = (member: Member, cluster: Cluster): boolean =>
-  member.role === 'voter' && isHealthy(member) && quorumOf(cluster).faultTolerance === 0;
+  member.role === 'voter' && isDependable(member) && quorumOf(cluster).faultTolerance === 0;
 
 /** How to take out a member that still runs. */
 export function retire(member: Member, cluster: Cluster): string {

@@ -52,8 +52,11 @@ function wrongRole({ role }: Grant, roles: readonly Grant['role'][]): Refusal {
 
 function authorize(request: FastifyRequest, grant: Grant, roles: readonly Grant['role'][]): void {
   if (grant.role === 'operator') return;
+  if (grant.role === 'maintenance' && roles.includes('viewer')) return;
   if (!roles.includes(grant.role)) throw wrongRole(grant, roles);
-  if (grant.role === 'promotion' && (request.params as { id?: string }).id !== grant.admissionId) {
+  // On any other route `id` is a member's, and the plan checks that it is the token's own.
+  if (grant.role !== 'promotion' || !request.routeOptions.url?.startsWith('/v1/join/')) return;
+  if ((request.params as { id?: string }).id !== grant.admissionId) {
     const message = `This promotion token is only for the admission ${grant.admissionId}.`;
     throw new Refusal(forbidden(message, 'Call the URL that came with it.'));
   }

@@ -30,6 +30,14 @@ export const presentMember = (member: MemberReport): members.Member => ({
   lagEntries: member.lagEntries,
   latencyMs: member.latencyMs === null ? null : Math.round(member.latencyMs * 10) / 10,
   certificateExpiresAt: timeOrNull(member.certificateExpiresAt),
+  ...(member.maintenance && {
+    maintenance: {
+      actor: member.maintenance.actor,
+      owner: member.maintenance.owner,
+      since: isoTime(member.maintenance.since),
+      overdueAt: isoTime(member.maintenance.overdueAt),
+    },
+  }),
   ...(member.node !== undefined && { node: member.node && { name: member.node.name } }),
 });
 

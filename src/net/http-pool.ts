@@ -4,7 +4,7 @@ import { TLSSocket, type ConnectionOptions } from 'node:tls';
 import { buildConnector, errors, Pool } from 'undici';
 
 export interface HttpRequest {
-  method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   path: string;
   headers?: Record<string, string | undefined>;
   body?: string;

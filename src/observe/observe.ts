@@ -6,6 +6,8 @@ import type { Observation, Origin } from '../core/observation.ts';
 import type { RecordRef } from '../core/records.ts';
 import { formerVoterUrls } from '../core/rules/former-voters.ts';
 import { lineageOf, type Lineage } from '../core/rules/lineage.ts';
+import { withMaintenance } from '../core/rules/maintenance.ts';
+import { decodeSound } from '../store/codec.ts';
 import type { EtcdAccess } from '../store/endpoints.ts';
 import { EtcdFault, orFault, type ListedMember } from '../store/etcd.ts';
 import { recordKey } from '../store/keys.ts';
@@ -130,6 +132,7 @@ export async function observe(
 
   const commitIndex = leader?.status.commitIndex ?? null;
   const { admissions } = records;
+  const [maintenance = null] = decodeSound('maintenance', entries);
   const facts = { probes: prober, listed, clusterId, kind, leaderId, commitIndex, admissions };
 
   const memberUrls = listed.flatMap(({ clientUrls }) => clientUrls.map(canonicalUrl));
@@ -155,7 +158,9 @@ export async function observe(
     hasQuorum,
     leaderId,
     revision: source.revision,
-    members: listed.map((member) => diagnose(member, facts)),
+    members: listed.map((member) =>
+      withMaintenance(diagnose(member, facts), clusterId, maintenance),
+    ),
     alarms: [...new Map(alarms.map((a) => [`${a.memberId} ${a.type}`, a])).values()],
     partitions: otherClusters.length > 0 ? [source.result, ...otherClusters].map(partitionOf) : [],
     revived,

@@ -9,10 +9,11 @@ import {
   type Entry,
   type Etcd,
   type ListedMember,
+  type Query,
   type RangeAnswer,
 } from '../store/etcd.ts';
 import { otherCluster, unreachable } from '../store/faults.ts';
-import { LEDGER, recordKey } from '../store/keys.ts';
+import { LEDGER, MAINTENANCE_KEY, recordKey } from '../store/keys.ts';
 import type { ProbeResult, Prober } from './prober.ts';
 
 const MAX_ATTEMPTS = 4;
@@ -27,12 +28,17 @@ interface MembersAndEntries {
 type Probed = Pick<ProbeResult, 'url' | 'members'> & { ledger: RangeAnswer };
 
 /**
- * Adds the lock, the last recovery, and the token of an open add: whichever request finishes that add must
+ * Adds the two locks, the last recovery, and the token of an open add: whichever request finishes that add must
  * count its use.
  */
 export function refsToRead(asked: readonly RecordRef[], ledger: readonly Entry[]): RecordRef[] {
   const [intent] = decodeSound('intent', ledger);
-  const refs: RecordRef[] = [...asked, { kind: 'lock' }, { kind: 'recovery' }];
+  const refs: RecordRef[] = [
+    ...asked,
+    { kind: 'lock' },
+    { kind: 'recovery' },
+    { kind: 'maintenance' },
+  ];
   return intent?.kind === 'add' ? [...refs, { kind: 'token', id: intent.grant.id }] : refs;
 }
 
@@ -168,10 +174,15 @@ export async function findSource(
   const isDenied = ours.some(({ quorumFault }) => quorumFault?.kind === 'denied');
   if (!result || members.length === 0 || isDenied) throw nobodyAnswers(prober, ours);
   // Without quorum the records only give members their names, so they may be old or missing.
-  const query = { key: LEDGER, prefix: true, serializable: true };
-  const copy = await orFault(
-    etcd.range(result.url, query, LOCAL_READ_TIMEOUT_MS + result.latencyMs),
-  );
-  const { entries, revision } = copy instanceof EtcdFault ? { entries: [], revision: 0 } : copy;
+  const readCopy = async (query: Query): Promise<Pick<RangeAnswer, 'entries' | 'revision'>> => {
+    const withinMs = LOCAL_READ_TIMEOUT_MS + result.latencyMs;
+    const copy = await orFault(etcd.range(result.url, { ...query, serializable: true }, withinMs));
+    return copy instanceof EtcdFault ? { entries: [], revision: 0 } : copy;
+  };
+  const [{ entries: ledger, revision }, maintenance] = await Promise.all([
+    readCopy({ key: LEDGER, prefix: true }),
+    readCopy({ key: MAINTENANCE_KEY }),
+  ]);
+  const entries = [...ledger, ...maintenance.entries];
   return { result, members, entries, revision, hasQuorum: false };
 }

@@ -17,6 +17,7 @@ export const UNREACHABLE = `${LEDGER}silences/`;
 
 export const REMOVED_KEYS = `${ROOT}removed/`;
 export const RECOVERY_KEY = `${ROOT}recovery`;
+export const MAINTENANCE_KEY = `${ROOT}maintenance`;
 export const TOKENS = `${ROOT}tokens/`;
 export const CLIENTS = `${ROOT}clients/`;
 export const EVENTS = `${ROOT}events/`;
@@ -34,6 +35,7 @@ const PREFIXES: Record<RecordKind, string> = {
   unreachable: UNREACHABLE,
   removedKey: REMOVED_KEYS,
   recovery: RECOVERY_KEY,
+  maintenance: MAINTENANCE_KEY,
   token: TOKENS,
   client: CLIENTS,
   serials: SERIALS,

@@ -1,6 +1,6 @@
 import t from 'tap';
 import { readMembersAndEntries } from '../../src/observe/source.ts';
-import { LOCK_KEY, RECOVERY_KEY } from '../../src/store/keys.ts';
+import { LOCK_KEY, MAINTENANCE_KEY, RECOVERY_KEY } from '../../src/store/keys.ts';
 
 const ash = { id: 'a', name: 'ash', isLearner: false };
 const dune = { id: 'd', name: '', isLearner: true };
@@ -12,7 +12,7 @@ async function read(probed, ...states) {
   const next = () => states[Math.min(calls++, states.length - 1)];
   const etcd = {
     range: async (_url, query) => ({
-      entries: [LOCK_KEY, RECOVERY_KEY].includes(query?.key) ? [] : next().entries,
+      entries: [LOCK_KEY, MAINTENANCE_KEY, RECOVERY_KEY].includes(query?.key) ? [] : next().entries,
       revision: 1,
     }),
     listMembers: async () => next().members,

@@ -51,7 +51,11 @@ export const MUTATIONS = {
   ],
   // Remove a leader right after its handover, without seeing who follows the new one.
   'plan-after-handover': [
-    patch('change/carry-out.ts', "return { kind: 'handed-over' };", ''),
+    patch(
+      'change/carry-out.ts',
+      "return refusal ?? { kind: 'handed-over' };",
+      'if (refusal) return refusal;',
+    ),
     patch(
       'change/handover.ts',
       '...urls.map((url) => awaitFollowing(dependencies, url, successor.id)),',

@@ -28,10 +28,13 @@ export const command: CommandSpec = {
   summary: 'Print a new token. With --dir it needs neither a gate nor etcd.',
   flags: [
     ...CLIENT_FLAGS,
-    { syntax: '--role <role>', help: 'join, operator or viewer', default: 'join' },
+    { syntax: '--role <role>', help: 'join, viewer, maintenance or operator', default: 'join' },
     { syntax: '--ttl <time>', help: 'how long it lasts, up to 400d', default: '24h' },
     { syntax: '--uses <n>', help: 'how many nodes may join with it' },
-    { syntax: '--name <name>', help: 'the only node name that may join with it' },
+    {
+      syntax: '--name <name>',
+      help: 'the only node name that may join, or be maintained, with it',
+    },
     {
       syntax: '--cidr <cidr>',
       help: 'the only addresses that may join with it, under any name without --name',

@@ -8,6 +8,7 @@ import type { Policy } from '../policy.ts';
 import type { RecordRef } from '../records.ts';
 import { changeBlockers, votersAreHealthy } from '../rules/health.ts';
 import { isSameChange } from '../rules/intents.ts';
+import { nobodyIsInMaintenance } from '../rules/maintenance.ts';
 import { notRevoked } from '../rules/tokens.ts';
 import { housekeeping, planDrift } from './drift.ts';
 import { planOpenIntent } from './open-intent.ts';
@@ -16,7 +17,9 @@ import { afterRestore, planRestore } from './restore.ts';
 
 /** A membership call goes only to a healthy voter. A cluster can have a quorum and no such voter. */
 const nobodyToCall = (cluster: Cluster): Cause[] =>
-  votersOf(cluster).some(isHealthy) ? [] : votersAreHealthy(cluster);
+  votersOf(cluster).some(isHealthy)
+    ? []
+    : [...votersAreHealthy(cluster), ...nobodyIsInMaintenance(cluster)];
 
 /** Refuses a revoked token, and any change that the cluster cannot take or record. */
 export function planIfAllowed<T>(

@@ -8,6 +8,7 @@ import {
   type AddIntent,
   type EventType,
   type Intent,
+  type RecordRef,
   type RecordUpdate,
   type RecordWrite,
   type RemovalCause,
@@ -86,13 +87,19 @@ export function recordOfChange(
   const admission = admissionOf(observation, memberId);
   const writes = admissionWrites(observation, intent);
   if (intent.kind === 'remove') writes.push({ kind: 'unreachable', id: memberId, record: null });
+  const guards: RecordRef[] = [];
+  // Of two replicas that record one change, only the first then succeeds.
+  if (admission) guards.push({ kind: 'admission', id: admission.keyId });
+  if (intent.kind === 'remove' && memberById(observation, memberId)?.maintenance) {
+    writes.push({ kind: 'maintenance', record: null });
+    guards.push({ kind: 'maintenance' });
+  }
   for (const { id } of unconfirmedEndedBy(observation, intent)) {
     writes.push({ kind: 'unconfirmed', id, record: null });
   }
   return {
     writes,
-    // Of two replicas that record one change, only the first then succeeds.
-    guards: admission ? [{ kind: 'admission', id: admission.keyId }] : [],
+    guards,
     event: { type: eventTypeOf(intent), actor, member, reason, admissionId: admission?.id ?? null },
   };
 }

@@ -1,5 +1,6 @@
 /** What a plan can decide. A plan is a pure function; the executor does what its outcome says. */
 
+import type { Member } from '../cluster.ts';
 import type { Cause } from '../findings.ts';
 import type { EvidenceRequest, Observation } from '../observation.ts';
 import type { AdmissionRecord, Intent, RecordRef, RecordUpdate, RecordWrite } from '../records.ts';
@@ -25,6 +26,10 @@ export interface Answer<T> extends WithNotes {
   update?: RecordUpdate;
   /** What to reply if `update` was sent and it stays unknown whether it was written. */
   ifUnconfirmed?: Cause;
+  /** `update` rests on the member list, so it is planned again and written under the lock. */
+  needsLock?: boolean;
+  /** With `needsLock`: this leader must hand over first. The executor then plans again. */
+  handOverFrom?: Member;
 }
 
 /** The plan cannot decide yet. The executor gets the evidence, and runs the plan again. */

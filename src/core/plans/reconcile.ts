@@ -8,6 +8,7 @@ import { admissionOf } from '../ownership.ts';
 import type { Policy } from '../policy.ts';
 import { dueAction } from '../rules/due-actions.ts';
 import { changeBlockers, knowledgeBlockers } from '../rules/health.ts';
+import { isInTimelyMaintenance } from '../rules/maintenance.ts';
 import { orphanRemoval, orphansAmong } from '../rules/orphans.ts';
 import { removalCauses } from '../rules/removal.ts';
 import { countdown, needWatches, requireDead } from './dead-members.ts';
@@ -48,8 +49,10 @@ export interface OrphanRequest {
   policy: Policy;
 }
 
-export const orphansOf = ({ members }: Cluster, { nodes, policy }: OrphanRequest): Member[] =>
-  orphansAmong(matchNodes(members, nodes), policy);
+export const orphansOf = (cluster: Cluster, { nodes, policy }: OrphanRequest): Member[] =>
+  orphansAmong(matchNodes(cluster.members, nodes), policy).filter(
+    (orphan) => !isInTimelyMaintenance(cluster, orphan),
+  );
 
 function removeOrphan(
   observation: Observation,

@@ -92,6 +92,7 @@ const leftovers = ({ records }: Cluster): RecordWrite[] => [
   { kind: 'lock', record: null },
   { kind: 'intent', record: null },
   { kind: 'reservation', record: null },
+  { kind: 'maintenance', record: null },
   ...records.unconfirmed.map(({ id }): RecordWrite => ({ kind: 'unconfirmed', id, record: null })),
   ...records.unreachable.map(({ memberId }): RecordWrite => ({
     kind: 'unreachable',

@@ -29,6 +29,8 @@ const LOSSES: Partial<Record<RecordKind, string>> = {
   recovery: 'Voters from before the last recovery can then come back only as new nodes.',
   client: 'That client can then neither renew nor be revoked, until its name is issued again.',
   rollout: 'A rollout that was under way then ends, so start it again.',
+  maintenance:
+    'That releases the maintenance lock, so first check that no member is about to go down.',
   event: 'Only that one event is lost.',
 };
 
@@ -41,6 +43,7 @@ export const RESTORABLE: readonly (RecordKind | null)[] = [
   'client',
   'rollout',
   'recovery',
+  'maintenance',
 ];
 
 function remedyFor({ key, kind, id, fault, earlier }: DamagedRecord): string {

@@ -28,6 +28,7 @@ import {
 import { recordsAreSound } from './damage.ts';
 import { corruptAlarm } from './corruption.ts';
 import { joinOnTime } from './joining.ts';
+import { isInTimelyMaintenance, nobodyIsInMaintenance } from './maintenance.ts';
 import { runningVoter } from './slow-voters.ts';
 
 type ClusterRule = (cluster: Cluster) => Cause[];
@@ -138,7 +139,9 @@ export const votersAreHealthy: ClusterRule = (cluster) =>
   votersOf(cluster).flatMap((voter) => {
     // Without quorum no voter has a leader, and NO_QUORUM reports that already.
     const isOnlyLeaderless = !cluster.hasQuorum && voter.failure?.kind === 'no-leader';
-    if (isHealthy(voter) || isOnlyLeaderless) return [];
+    // It is expected to be down, and MAINTENANCE_IN_PROGRESS says so.
+    const isExcused = cluster.hasQuorum && isInTimelyMaintenance(cluster, voter);
+    if (isHealthy(voter) || isOnlyLeaderless || isExcused) return [];
     if (!voter.failure) return [unstarted(cluster, voter)];
     return {
       code: 'MEMBER_UNHEALTHY',
@@ -176,9 +179,15 @@ const nobodyIsJoining: ClusterRule = (cluster) =>
     .filter(({ state }) => state !== 'unstarted')
     .map((learner) => joinOnTime(cluster, learner) ?? joining(cluster, learner));
 
+export const joinsUnderWay: ClusterRule = (cluster) => [
+  ...allHaveStarted({ ...cluster, members: learnersOf(cluster) }),
+  ...nobodyIsJoining(cluster),
+];
+
 /** Everything about the cluster that keeps any node from joining. */
 export const joinBlockers: ClusterRule = (cluster) => [
   ...changeBlockers(cluster),
+  ...nobodyIsInMaintenance(cluster),
   ...allHaveStarted(cluster),
   ...votersAreHealthy(cluster).filter(({ code }) => code === 'MEMBER_UNHEALTHY'),
   ...nobodyIsJoining(cluster),

@@ -3,6 +3,7 @@ import type { Cause } from '../findings.ts';
 import { mayBeLeaving } from '../ownership.ts';
 import { hostOf } from '../remedies.ts';
 import { changeBlockers, changeUnderWay, votersAreHealthy } from './health.ts';
+import { nobodyIsInMaintenance } from './maintenance.ts';
 
 export interface LearnerProgress {
   stage: 'unstarted' | 'unreachable' | 'catching-up' | 'ready' | 'voting';
@@ -44,6 +45,7 @@ export const learnerNotReady = (learner: Member, message: string): Cause => ({
 /** Safety rule 2. etcd's own check would pass a learner that caught up and then died. */
 export const promotionCauses = (cluster: Cluster, learner: Member): Cause[] => [
   ...changeBlockers(cluster),
+  ...nobodyIsInMaintenance(cluster),
   ...votersAreHealthy(cluster),
   ...(mayBeLeaving(cluster, learner) ? [changeUnderWay(refOf(learner))] : []),
   ...(isHealthy(learner) ? [] : [learnerNotReady(learner, progressOf(learner).message)]),

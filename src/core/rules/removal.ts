@@ -1,4 +1,5 @@
 import {
+  isDependable,
   isHealthy,
   label,
   learnersOf,
@@ -14,6 +15,7 @@ import type { Cause } from '../findings.ts';
 import { isRancher } from '../names.ts';
 import { mayBeLeaving, unconfirmedFor } from '../ownership.ts';
 import { hostOf, removalSteps, removeCommand, retire } from '../remedies.ts';
+import { endCommand } from './maintenance.ts';
 import type { Warning } from './warnings.ts';
 
 export const memberHeard = (member: Member, remedy: string): Cause => ({
@@ -41,7 +43,7 @@ export const leaderNotAsked = (member: Member): Cause => ({
   remedy: `Try again. If it lasts, check that the gate reaches the leader's client port. If you know that ${hostOf(member)} is gone for good, run: ${removeCommand(member)} --force`,
 });
 
-const LEADER_UNKNOWN: Cause = {
+export const LEADER_UNKNOWN: Cause = {
   code: 'CLUSTER_SETTLING',
   message: 'The gate could not tell which member is the leader.',
   remedy: 'Try again. If it lasts, run: joingate doctor',
@@ -74,25 +76,40 @@ function canHandOver({ kind }: Cluster, member: Member): Cause[] {
   ];
 }
 
-export const didNotTakeOver = (leaving: Member, successor: Member): Cause => ({
+/** Why the leadership is moved away from a member. */
+export type HandoverPurpose = 'removal' | 'maintenance';
+
+const thenRetry = (leaving: Member, purpose: HandoverPurpose): string =>
+  purpose === 'removal' ? `Then run: ${removeCommand(leaving)} --force` : 'Then begin again.';
+
+export const didNotTakeOver = (
+  leaving: Member,
+  successor: Member,
+  purpose: HandoverPurpose,
+): Cause => ({
   code: 'QUORUM_AT_RISK',
   member: refOf(leaving),
   message: `${label(leaving)} is the leader, and ${label(successor)} did not take that over when it was asked to.`,
-  remedy: `Check that ${hostOf(successor)} reaches the other voters on their peer ports. Then run: ${removeCommand(leaving)} --force`,
+  remedy: `Check that ${hostOf(successor)} reaches the other voters on their peer ports. ${thenRetry(leaving, purpose)}`,
 });
 
 /** The handover showed that the voters which would remain do not all reach each other. */
-export function notFollowed(leaving: Member, successor: Member, lost: readonly Member[]): Cause {
+export function notFollowed(
+  leaving: Member,
+  successor: Member,
+  lost: readonly Member[],
+  purpose: HandoverPurpose,
+): Cause {
   return {
     code: 'QUORUM_AT_RISK',
     member: refOf(leaving),
     message: `When the leadership moved to ${label(successor)}, ${lost.map(label).join(' and ')} did not follow it. Without ${label(leaving)} the cluster would have no quorum.`,
-    remedy: `Check that ${[successor, ...lost].map(hostOf).join(' and ')} reach each other on their peer ports. Then run: ${removeCommand(leaving)} --force`,
+    remedy: `Check that ${[successor, ...lost].map(hostOf).join(' and ')} reach each other on their peer ports. ${thenRetry(leaving, purpose)}`,
   };
 }
 
 /** The voters if each unconfirmed change that harms the quorum takes effect, and no other does. */
-function worstCase(cluster: Cluster): { voters: Member[]; unconfirmed: Member[] } {
+export function worstCase(cluster: Cluster): { voters: Member[]; unconfirmed: Member[] } {
   const mayBePromoted = (learner: Member): boolean =>
     unconfirmedFor(cluster, learner).some(({ kind }) => kind === 'promote');
   const arriving = learnersOf(cluster).filter((m) => !isHealthy(m) && mayBePromoted(m));
@@ -105,6 +122,11 @@ function worstCase(cluster: Cluster): { voters: Member[]; unconfirmed: Member[] 
   return { voters: voters.length > 0 ? voters : leaving, unconfirmed: [...leaving, ...arriving] };
 }
 
+const bringBack = (sick: Member, { kind }: Cluster): string =>
+  sick.maintenance && sick.alive
+    ? `Wait for that maintenance to end. If the work on ${hostOf(sick)} is done, run: ${endCommand(sick)}`
+    : `Bring ${hostOf(sick)} back first. If it is gone for good, ${removalSteps(sick, kind)}`;
+
 /** Safety rule 4. It uses the gate's probes, because etcd 3.5 counts a frozen voter as present. */
 export function quorumSurvives(cluster: Cluster, member: Member): Cause[] {
   if (member.role === 'learner') return [];
@@ -114,7 +136,8 @@ export function quorumSurvives(cluster: Cluster, member: Member): Cause[] {
   const { available, voters, healthy, needed } = quorumAmong(worst.voters);
   if (available) return [];
 
-  const sick = worst.voters.find((voter) => !isHealthy(voter));
+  const sick = worst.voters.find((voter) => !isDependable(voter));
+  const absence = sick?.maintenance ? ` ${label(sick)} is in maintenance, and counts as down.` : '';
   const caveat =
     worst.unconfirmed.length > 0
       ? ` That counts an unconfirmed change to ${worst.unconfirmed.map(label).join(', ')}, which may still take effect.`
@@ -124,11 +147,9 @@ export function quorumSurvives(cluster: Cluster, member: Member): Cause[] {
       code: 'QUORUM_AT_RISK',
       member: refOf(member),
       message: sick
-        ? `Without ${label(member)}, ${healthy} of ${voters} voters would be healthy, and the cluster needs ${needed}.${caveat}`
+        ? `Without ${label(member)}, ${healthy} of ${voters} voters would be healthy, and the cluster needs ${needed}.${absence}${caveat}`
         : `${label(member)} is the only voter.`,
-      remedy: sick
-        ? `Bring ${hostOf(sick)} back first. If it is gone for good, ${removalSteps(sick, cluster.kind)}`
-        : 'Join another node first.',
+      remedy: sick ? bringBack(sick, cluster) : 'Join another node first.',
     },
   ];
 }

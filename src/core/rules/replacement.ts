@@ -17,6 +17,7 @@ import type { Policy } from '../policy.ts';
 import { hostOf, removalSteps } from '../remedies.ts';
 import { established, forbidden, holdersOf } from './claims.ts';
 import { joinCauses } from './join.ts';
+import { sparedByMaintenance } from './maintenance.ts';
 import { memberAlive, quorumSurvives } from './removal.ts';
 
 export const replacementIsForbidden = (): Cause =>
@@ -66,6 +67,7 @@ export function replacementCauses(
         member: refOf(holder),
       })),
     ...holders.filter(({ alive }) => alive).map((holder) => memberAlive(holder, stopFirst(holder))),
+    ...sparedByMaintenance(cluster, dead),
     ...dead.flatMap((holder) => quorumSurvives(cluster, holder)),
     ...joinCauses(after, joiner, policy).filter((cause) => !isOnlyAWait(after, cause)),
   ];

@@ -11,6 +11,7 @@ import { hostOf, serviceOf } from '../remedies.ts';
 import { formatMinor, minorsOf } from '../versions.ts';
 import { counted } from '../wording.ts';
 import { dataDiffers } from './corruption.ts';
+import { memberInMaintenance, overdueMaintenance } from './maintenance.ts';
 import { nearQuota } from './quota.ts';
 import { slowDisks } from './slow-voters.ts';
 import { membersWithKnownFaults } from './known-faults.ts';
@@ -25,11 +26,14 @@ export interface CaExpiry {
 export function quorumWarnings(cluster: Cluster): Warning[] {
   const { available, voters, healthy, faultTolerance } = quorumOf(cluster);
   const warnings: Warning[] = [];
+  const absent = voters >= 3 ? memberInMaintenance(cluster) : undefined;
   if (available && faultTolerance === 0) {
     warnings.push({
       code: 'NO_FAULT_TOLERANCE',
       message: `With ${healthy} of ${counted(voters, 'voter')} healthy, one more failure stops the cluster.`,
-      remedy: 'Bring the cluster to at least three healthy voters.',
+      remedy: absent
+        ? `${hostOf(absent)} counts as down until its maintenance ends. Leave the other voters running.`
+        : 'Bring the cluster to at least three healthy voters.',
     });
   }
   if (voters % 2 === 0) {
@@ -131,6 +135,7 @@ function staleEndpoints({ staleEndpoints: stale }: Cluster): Warning[] {
 
 export const clusterWarnings = (cluster: Cluster, authorities: readonly CaExpiry[]): Warning[] => [
   ...dataDiffers(cluster),
+  ...overdueMaintenance(cluster),
   ...nearQuota(cluster),
   ...quorumWarnings(cluster),
   ...authorityCertificates(cluster, authorities),

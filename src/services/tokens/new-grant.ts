@@ -42,12 +42,13 @@ export function newGrant(
   }
   // An operator could mint itself a token without the limit, so the limit would only mislead.
   for (const field of ['uses', 'name', 'cidr'] as const) {
-    if (role !== 'join' && fields[field] !== undefined) {
+    const applies = role === 'join' || (role === 'maintenance' && field === 'name');
+    if (!applies && fields[field] !== undefined) {
       reader.reject(field, `limits only a join token, and the role is ${role}`, 'Leave it out.');
     }
   }
-  if (role === 'viewer' && fields.allowReplace) {
-    reader.reject('allowReplace', 'means nothing for a viewer', 'Leave it out.');
+  if ((role === 'viewer' || role === 'maintenance') && fields.allowReplace) {
+    reader.reject('allowReplace', `means nothing for a ${role} token`, 'Leave it out.');
   }
   const name = reader.readOptional('name', fields.name, parseNodeName);
   const cidr = reader.readOptional('cidr', fields.cidr, parseCidr);

@@ -1,0 +1,60 @@
+import type { WaitTimeout } from '../../change/long-poll.ts';
+import { Refusal, refuseIfAny } from '../../core/findings.ts';
+import type { Grant } from '../../core/grants.ts';
+import {
+  planBegin,
+  planEnd,
+  type BeginRequest,
+  type EndRequest,
+  type MaintenanceResult,
+} from '../../core/plans/maintenance.ts';
+import type { RecordRef } from '../../core/records.ts';
+import { forbidden } from '../../core/rules/claims.ts';
+import { nobodyIsInMaintenance } from '../../core/rules/maintenance.ts';
+import type { Components } from '../components.ts';
+
+/** So that a node whose member is gone can be told why. */
+const recordsFor = (grant: Grant): RecordRef[] =>
+  grant.role === 'promotion' ? [{ kind: 'removedKey', id: grant.keyId }] : [];
+
+export async function beginMaintenance(
+  { executor }: Components,
+  request: BeginRequest,
+  waitTimeout: WaitTimeout,
+): Promise<MaintenanceResult> {
+  const { grant } = request;
+  const { result } = await executor.change({
+    plan: (observation) => planBegin(observation, request),
+    grant,
+    records: recordsFor(grant),
+    isOwnIntent: () => false,
+    waitTimeout,
+  });
+  return result;
+}
+
+export async function endMaintenance(
+  { executor }: Components,
+  request: EndRequest,
+  waitTimeout: WaitTimeout,
+): Promise<MaintenanceResult> {
+  const { grant, force, owner, boot } = request;
+  if (force && grant.role !== 'operator') {
+    const message = 'Only an operator may end a maintenance by force.';
+    const remedy = "Leave out --force, or use an operator's token with --member.";
+    throw new Refusal(forbidden(message, remedy, 'force'));
+  }
+  const { result, observation } = await executor.record({
+    plan: (observation) => planEnd(observation, request),
+    grant,
+    records: recordsFor(grant),
+    isOwnIntent: () => false,
+    waitTimeout,
+  });
+  // A caller that could have named the wrong member hears of the right one, and does not wait.
+  const isForAnyMember = grant.role !== 'promotion' && grant.name === null;
+  if (!result.changed && isForAnyMember && owner === undefined && !boot) {
+    refuseIfAny(nobodyIsInMaintenance(observation));
+  }
+  return result;
+}
