@@ -56,6 +56,9 @@ const admission = {
   warnings: [],
 };
 
+const trust = { bundle: certificate, signer: '7c1d…' };
+const report = { watches: true, controlsEtcd: true, etcdRuns: true, awaitingRestart: [] };
+
 const token = {
   id: 'b41d07c2a9e35f68',
   role: 'join',
@@ -115,6 +118,8 @@ export const EXAMPLES = {
   promote: { id, 200: { state: 'promoted', member: dune, warnings: [] } },
   renew: { id, body: { csr }, 200: { ...admission, state: 'promoted', member: dune, expiresAt: null } },
   withdraw: { id },
+  desiredState: { id, 200: { tag: '3f9a…', authorities: { server: trust, peer: trust }, report } },
+  reportNode: { id, body: report },
   rejoin: {
     id,
     body: { name: 'dune', address: '10.0.0.14', csr, former: { clusterId: '5f1b0c9e7a3d2e48', memberId: '91bc3c398fb3c146' } },

@@ -11,12 +11,14 @@ import { reconcileRoutes } from './reconcile.ts';
 import { rejoinRoutes } from './rejoin.ts';
 import { snapshotRoutes } from './snapshot.ts';
 import { supervisorRoutes } from './supervisor.ts';
+import { syncRoutes } from './sync.ts';
 import { tokenRoutes } from './tokens.ts';
 
 /** In the order of the API's description. */
 export const ROUTES: readonly Routes[] = [
   joinRoutes,
   admissionRoutes,
+  syncRoutes,
   rejoinRoutes,
   leaveRoutes,
   memberRoutes,

@@ -16,9 +16,11 @@ import type { Member, MemberList, Removal } from '../contract/members.ts';
 import type { Problem } from '../contract/problem.ts';
 import type { RejoinRequest } from '../contract/rejoin.ts';
 import type { SnapshotInfo, SnapshotSaved } from '../contract/snapshot.ts';
+import type { DesiredState } from '../contract/sync.ts';
 import type { MintedToken, Revocation, TokenList, TokenRequest } from '../contract/tokens.ts';
 import { parseJson } from '../core/input.ts';
 import { SECOND_MS } from '../core/limits.ts';
+import type { NodeReport } from '../core/node-report.ts';
 import { GateRefusal, GateUnreachable } from './errors.ts';
 import { snapshotOf, type Snapshot } from './snapshot.ts';
 import type { GateRequest, GateResponse, Transport } from './transport.ts';
@@ -132,6 +134,16 @@ export class GateClient {
 
   renew(id: string, request: RenewRequest, options?: CallOptions): Promise<Admission> {
     return this.#call('POST', `${item('join', id)}/renew`, request, options);
+  }
+
+  /** With `waitSeconds`, the answer is held back while its tag would be `known`. */
+  desiredState(id: string, options: WaitOptions & { known?: string } = {}): Promise<DesiredState> {
+    const path = withQuery(`${item('join', id)}/desired-state`, { known: options.known });
+    return this.#call('GET', path, null, options);
+  }
+
+  reportNode(id: string, report: NodeReport, options?: CallOptions): Promise<void> {
+    return this.#call('POST', `${item('join', id)}/report`, report, options);
   }
 
   /** After a recovery, under the promotion token of the node's old admission. */

@@ -10,7 +10,7 @@ export const certificatesIn = (text: string): X509Certificate[] =>
 
 const sha256 = (data: string | Buffer): string => createHash('sha256').update(data).digest('hex');
 
-const isSignedBy = (certificate: X509Certificate, issuer: X509Certificate): boolean =>
+export const isSignedBy = (certificate: X509Certificate, issuer: X509Certificate): boolean =>
   certificate.checkIssued(issuer) && certificate.verify(issuer.publicKey);
 
 export const isRoot = (certificate: X509Certificate): boolean =>

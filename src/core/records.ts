@@ -7,6 +7,7 @@ import Type, { type Static, type TNull, type TSchema, type TUnion } from 'typebo
 import { ClientRecord } from './client-record.ts';
 import { ROLES, type AccessGrant } from './grants.ts';
 import { MaintenanceRecord } from './maintenance-record.ts';
+import { NodeReportRecord } from './node-report.ts';
 import { RevocationsRecord, SerialsRecord } from './revocation/records.ts';
 import { RolloutRecord } from './rollout.ts';
 
@@ -234,6 +235,7 @@ export const SCHEMAS = {
   serials: SerialsRecord,
   revocations: RevocationsRecord,
   rollout: RolloutRecord,
+  nodeReport: NodeReportRecord,
   event: EventRecord,
   snapshot: Type.Object({ savedAt: number, actor: text }),
 };

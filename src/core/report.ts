@@ -2,6 +2,7 @@
 
 import { quorumOf, type Cluster, type Member, type Quorum } from './cluster.ts';
 import { worstFirst, type Finding } from './findings.ts';
+import type { NodeReportRecord } from './node-report.ts';
 import { matchNodes, type KubeNode } from './nodes.ts';
 import { afterChange } from './plans/effects.ts';
 import { planDueAction } from './plans/reconcile.ts';
@@ -12,6 +13,7 @@ import { lesserDamage } from './rules/damage.ts';
 import { asMember, awaitedVoters, oldClusterRuns } from './rules/former-voters.ts';
 import { dueChange, pendingChange } from './rules/intents.ts';
 import { activeReservation, clusterCauses, serverIsExpected } from './rules/join.ts';
+import { pendingRestarts } from './rules/node-reports.ts';
 import { votersWithoutNode } from './rules/orphans.ts';
 import { oldSnapshot } from './rules/snapshots.ts';
 import { inWorkingOrder } from './rules/under-alarm.ts';
@@ -39,6 +41,7 @@ export interface ReportRequest {
   authorities: readonly CaExpiry[];
   policy: Policy;
   snapshotSavedAt?: number | null;
+  nodeReports?: readonly NodeReportRecord[];
 }
 
 /** A join first does what is due, such as removing an expired learner, so that blocks nothing. */
@@ -54,7 +57,7 @@ function joinOutlook(cluster: Cluster, policy: Policy): Finding[] {
 
 export function reportOn(
   observed: Cluster,
-  { nodes, authorities, policy, snapshotSavedAt = null }: ReportRequest,
+  { nodes, authorities, policy, snapshotSavedAt = null, nodeReports = [] }: ReportRequest,
 ): ClusterReport {
   const cluster = afterRestore(observed);
   const matches = nodes && !('finding' in nodes) ? matchNodes(cluster.members, nodes) : null;
@@ -65,6 +68,7 @@ export function reportOn(
     ...pendingChange(cluster),
     ...clusterWarnings(cluster, authorities),
     ...oldSnapshot(cluster, snapshotSavedAt),
+    ...pendingRestarts(cluster, nodeReports),
     ...votersWithoutNode(matches ?? [], policy),
     ...(nodes && 'finding' in nodes ? [nodes.finding] : []),
   ]);

@@ -38,7 +38,7 @@ export async function openLocalSnapshots(dir: string): Promise<SnapshotClient> {
     clock: systemClock,
     randomHex,
     log: { info: () => undefined },
-    issuer: { authorities: [], readCsr: signsNothing, issue: signsNothing },
+    issuer: { authorities: [], readCsr: signsNothing, issue: signsNothing, trust: signsNothing },
     codec: { sign: signsNothing, verify: signsNothing },
     clusterTokens: null,
     pin: null,

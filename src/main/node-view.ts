@@ -64,7 +64,7 @@ export async function viewFromNode(access: MemberAccess, isThorough: boolean): P
     clock: systemClock,
     randomHex,
     log: createLogger('error', process.stderr),
-    issuer: { authorities, readCsr: needsKeys, issue: needsKeys },
+    issuer: { authorities, readCsr: needsKeys, issue: needsKeys, trust: needsKeys },
     codec: { sign: needsKeys, verify: needsKeys },
     clusterTokens: null,
     pin: null,

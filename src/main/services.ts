@@ -9,6 +9,7 @@ import { Observer } from '../observe/observer.ts';
 import type { CertificateIssuer } from '../services/certificates/issuer.ts';
 import type { Components } from '../services/components.ts';
 import { reachesQuorum } from '../services/members/readiness.ts';
+import { readSyncRecords } from '../services/sync/records.ts';
 import { Authenticator } from '../services/tokens/authenticator.ts';
 import type { ClusterTokens, TokenCodec } from '../services/tokens/token-codec.ts';
 import { Tokens } from '../services/tokens/tokens.ts';
@@ -17,6 +18,7 @@ import { Endpoints } from '../store/endpoints.ts';
 import type { Etcd } from '../store/etcd.ts';
 import { EventLog } from '../store/events.ts';
 import { readSnapshotSavedAt } from '../store/last-snapshot.ts';
+import { readNodeReports } from '../store/node-reports.ts';
 import { Reader } from '../store/reader.ts';
 import { readRollout } from '../store/rollout.ts';
 import { SerialStore } from '../store/serials.ts';
@@ -68,10 +70,14 @@ export function createServices(policy: Policy, adapters: Adapters): Services {
   const clients = new SharedRead(clock, maxReadMs, () => readClients(reader));
   const readiness = new SharedRead(clock, maxReadMs, () => reachesQuorum(reader, access));
   const rollout = new SharedRead(clock, maxReadMs, () => readRollout(reader));
+  const syncRecords = new SharedRead(clock, maxReadMs, () =>
+    readSyncRecords(reader, probeTimeoutMs),
+  );
   events.onEvent(({ type }) => {
     history.forget();
     clients.forget();
     rollout.forget();
+    syncRecords.forget();
     observer.forget();
     // An admission cannot unblock a waiting request, so it wakes none.
     if (type !== 'admitted') longPoll.wakeAll();
@@ -92,6 +98,8 @@ export function createServices(policy: Policy, adapters: Adapters): Services {
       history,
       clients,
       rollout,
+      syncRecords,
+      nodeReports: new SharedRead(clock, maxReadMs, () => readNodeReports(reader)),
       snapshotSavedAt: new SharedRead(clock, maxReadMs, () => readSnapshotSavedAt(reader)),
     },
     authenticator,

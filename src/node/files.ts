@@ -35,6 +35,8 @@ export interface NewFile {
   name: string;
   text: string;
   mode: number;
+  /** Now, unless it is given. */
+  modifiedAt?: Date;
 }
 
 /** After a power cut each file is the old one or the new one, whole and with its mode and owner. */
@@ -43,11 +45,12 @@ export function writeAtomically(
   files: readonly NewFile[],
   owner: Owner | null,
 ): void {
-  for (const { name, text, mode } of files) {
+  for (const { name, text, mode, modifiedAt } of files) {
     const draft = directory.at(`${name}.${randomBytes(4).toString('hex')}.tmp`);
     const descriptor = directory.change(() => fs.openSync(draft, 'wx', mode));
     try {
       fs.writeFileSync(descriptor, text);
+      if (modifiedAt) fs.futimesSync(descriptor, modifiedAt, modifiedAt);
       if (owner) fs.fchownSync(descriptor, owner.uid, owner.gid);
       fs.fsyncSync(descriptor);
       directory.change(() => fs.renameSync(draft, directory.at(name)));

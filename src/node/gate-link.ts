@@ -19,7 +19,8 @@ export interface Connection {
 /** A command's connections to the gate. The HTTP client is loaded with the first of them. */
 export class GateLink {
   readonly #settings: GateSettings;
-  readonly #clients: GateClient[] = [];
+  /** By contact, so that a command that runs for months does not pile up connections. */
+  readonly #clients = new Map<string, GateClient>();
 
   constructor(settings: GateSettings) {
     this.#settings = settings;
@@ -58,13 +59,14 @@ export class GateLink {
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.#clients.map((client) => client.close()));
+    await Promise.all([...this.#clients.values()].map((client) => client.close()));
   }
 
   async #open(contact: GateContact, credential: string): Promise<Connection> {
     const { connect } = await import('../client/connect.ts');
-    const client = connect(contact.servers, contact, credential);
-    this.#clients.push(client);
-    return { client, contact };
+    const key = JSON.stringify([contact.servers, contact.ca, contact.pin]);
+    const client = this.#clients.get(key) ?? connect(contact.servers, contact, credential);
+    this.#clients.set(key, client);
+    return { client: client.withToken(credential), contact };
   }
 }

@@ -107,37 +107,39 @@ async function joinAsNew(
   return { ...voter, warnings: [...admission.warnings, ...voter.warnings] };
 }
 
+export async function joinUnderLock(options: JoinOptions, task: Task): Promise<Voter> {
+  const { folder } = options;
+  // A machine of a group is always a voter or a spare, so one that has left starts afresh.
+  if (options.reset || (options.replaceDead && hasLeft(folder.readRecord()))) {
+    return joinAsNew({ ...options, reset: true }, null, task);
+  }
+  refuseIfLeft(folder.readRecord());
+
+  refuseUnfinishedRecovery(folder);
+  const record = await adoptRestoredData(folder, options.gate, task);
+  refuseForeignData(folder, record);
+  if (record?.state === 'founding') {
+    throw new Failure(
+      'refused',
+      `${folder.dir} is from a "joingate found" command that never finished.`,
+      {
+        remedy: 'Run joingate found again, or join with --reset.',
+      },
+    );
+  }
+  if (record) refuseLostData(folder, record);
+  if (record?.state === 'withdrawn' && record.former) {
+    // After a kill or a reboot, a service manager may have started the old etcd again.
+    const etcd = new EtcdProcess(folder, record.node);
+    await stopEtcd(options, { etcd, listener: record.node, secret: options.gate.secret() }, task);
+  }
+  if (!record || record.state === 'withdrawn' || !folder.hasLog()) {
+    return joinAsNew(options, record, task);
+  }
+  const resumed = await resume(options, record, task);
+  return 'joinAgain' in resumed ? joinAsNew(options, resumed.joinAgain, task) : resumed;
+}
+
 /** Makes this node a voter, from wherever an earlier run left it. Safe to run at every boot. */
 export const join = (options: JoinOptions, task: Task): Promise<Voter> =>
-  withFolderLock(options.folder.dir, async () => {
-    const { folder } = options;
-    // A machine of a group is always a voter or a spare, so one that has left starts afresh.
-    if (options.reset || (options.replaceDead && hasLeft(folder.readRecord()))) {
-      return joinAsNew({ ...options, reset: true }, null, task);
-    }
-    refuseIfLeft(folder.readRecord());
-
-    refuseUnfinishedRecovery(folder);
-    const record = await adoptRestoredData(folder, options.gate, task);
-    refuseForeignData(folder, record);
-    if (record?.state === 'founding') {
-      throw new Failure(
-        'refused',
-        `${folder.dir} is from a "joingate found" command that never finished.`,
-        {
-          remedy: 'Run joingate found again, or join with --reset.',
-        },
-      );
-    }
-    if (record) refuseLostData(folder, record);
-    if (record?.state === 'withdrawn' && record.former) {
-      // After a kill or a reboot, a service manager may have started the old etcd again.
-      const etcd = new EtcdProcess(folder, record.node);
-      await stopEtcd(options, { etcd, listener: record.node, secret: options.gate.secret() }, task);
-    }
-    if (!record || record.state === 'withdrawn' || !folder.hasLog()) {
-      return joinAsNew(options, record, task);
-    }
-    const resumed = await resume(options, record, task);
-    return 'joinAgain' in resumed ? joinAsNew(options, resumed.joinAgain, task) : resumed;
-  });
+  withFolderLock(options.folder.dir, () => joinUnderLock(options, task), task);

@@ -89,17 +89,21 @@ async function stopRemovedEtcd(
 
 /** Safe to run again. Once the folder says that the node has left, it needs no gate. */
 export const leave = (options: LeaveOptions, task: Task): Promise<Departure> =>
-  withFolderLock(options.folder.dir, async () => {
-    const { folder } = options;
-    const record = readMember(options);
-    // A former voter that is on its way back is "withdrawn" too, and the gate still expects it.
-    if (!record || (record.state === 'withdrawn' && !record.former)) {
-      return { record, removal: null, changed: false };
-    }
-    const isNew = record.leftAt === undefined;
-    const changed = isNew || processesRunning(folder.configPath).length > 0;
-    const removal = isNew ? await askToLeave(options, record, task) : null;
-    if (isNew) folder.saveRecord({ ...record, leftAt: new Date().toISOString() });
-    await stopRemovedEtcd(options, record, task);
-    return { record, removal, changed };
-  });
+  withFolderLock(
+    options.folder.dir,
+    async () => {
+      const { folder } = options;
+      const record = readMember(options);
+      // A former voter that is on its way back is "withdrawn" too, and the gate still expects it.
+      if (!record || (record.state === 'withdrawn' && !record.former)) {
+        return { record, removal: null, changed: false };
+      }
+      const isNew = record.leftAt === undefined;
+      const changed = isNew || processesRunning(folder.configPath).length > 0;
+      const removal = isNew ? await askToLeave(options, record, task) : null;
+      if (isNew) folder.saveRecord({ ...record, leftAt: new Date().toISOString() });
+      await stopRemovedEtcd(options, record, task);
+      return { record, removal, changed };
+    },
+    task,
+  );

@@ -125,13 +125,15 @@ export class NodeFolder {
     const hasNewCa = credentials ? this.#install(credentials) : false;
 
     if (text !== null && !before) this.#setAside('.', ['etcd.yaml']);
+    const settings = changedSettings(text ?? '', config);
+    const isNewToEtcd = settings.some(needsRestart);
+    const modifiedAt = isNewToEtcd ? undefined : this.#timeOf('etcd.yaml');
     this.#write('.', [
-      { name: 'etcd.yaml', text: config, mode: PUBLIC },
+      { name: 'etcd.yaml', text: config, mode: PUBLIC, modifiedAt },
       { name: 'name', text: memberNameOf(record), mode: PUBLIC },
     ]);
     this.saveRecord(record);
-    const settings = changedSettings(text ?? '', config);
-    return { settings, restartDue: hasNewCa || settings.some(needsRestart) };
+    return { settings, restartDue: hasNewCa || isNewToEtcd };
   }
 
   /** Adds the lines that an earlier joingate left out of `etcd.yaml`. It needs no gate. */
@@ -176,16 +178,22 @@ export class NodeFolder {
 
   /** Returns whether the CAs have changed, which etcd reads only as it starts. */
   #install(credentials: Credentials): boolean {
-    const hasNewCa = (['serverCa', 'peerCa'] as const).some(
-      (which) => this.readCredential(which) !== credentials[which],
-    );
+    const keptCas = (['serverCa', 'peerCa'] as const)
+      .filter((which) => this.readCredential(which) === credentials[which])
+      .map((which) => CREDENTIAL_FILES[which]);
     const files = Object.entries(CREDENTIAL_FILES).map(([which, name]) => ({
       name,
       text: credentials[which as keyof Credentials],
       mode: PUBLIC,
+      modifiedAt: keptCas.includes(name) ? this.#timeOf(`tls/${name}`) : undefined,
     }));
     this.#write('tls', files);
-    return hasNewCa;
+    return keptCas.length < 2;
+  }
+
+  /** A write that needs no restart keeps a file's time, which `sync` compares with etcd's start. */
+  #timeOf(file: string): Date | undefined {
+    return statEntry(this.dir, file)?.mtime;
   }
 
   #write(below: string, files: readonly NewFile[]): void {

@@ -20,6 +20,8 @@ export interface Renewal {
   record: MemberRecord;
   /** What the node is to be afterwards. A new address moves it. */
   node: NodeIdentity;
+  /** Takes only the certificates, and none of the gate's settings for etcd. */
+  keepsSettings?: boolean;
 }
 
 export function requireMember(folder: NodeFolder): MemberRecord {
@@ -73,7 +75,10 @@ export async function renewThrough(
       remedy: "Renew with a copy of the gate's folder as --dir, which needs no token.",
     });
   });
-  const renewed = { ...recordOf(admission, node, contact), ...listenersAfter(record, admission) };
+  const settings = renewal.keepsSettings
+    ? { etcdConfig: record.etcdConfig, listeners: record.listeners }
+    : listenersAfter(record, admission);
+  const renewed = { ...recordOf(admission, node, contact), ...settings };
   try {
     await requireFreeMetricsPort(renewed, folder.readConfig() ?? '');
     const changes = folder.save(renewed, admission.credentials);

@@ -1,6 +1,7 @@
 import type { Executor } from '../change/executor.ts';
 import type { LongPoll } from '../change/long-poll.ts';
 import type { ClientRecord } from '../core/client-record.ts';
+import type { NodeReportRecord } from '../core/node-report.ts';
 import type { Policy } from '../core/policy.ts';
 import type { RolloutRecord } from '../core/rollout.ts';
 import type { NodeDirectory } from '../observe/node-directory.ts';
@@ -13,6 +14,7 @@ import type { SerialStore } from '../store/serials.ts';
 import type { SharedRead } from '../store/shared-read.ts';
 import type { Clock, RandomHex } from '../store/system.ts';
 import type { CertificateIssuer } from './certificates/issuer.ts';
+import type { SyncRecords } from './sync/records.ts';
 import type { TokenCodec } from './tokens/token-codec.ts';
 
 /** The parts of one replica. Every use case takes them as its first argument. */
@@ -39,6 +41,9 @@ export interface Components extends TokenStoreDependencies {
   clients: SharedRead<ClientRecord[]>;
   /** The latest rollout, for requests that only read. */
   rollout: SharedRead<RolloutRecord | null>;
+  /** What each node's `sync` last said. */
+  nodeReports: SharedRead<NodeReportRecord[]>;
+  syncRecords: SharedRead<SyncRecords>;
   /** When a snapshot was last saved, if that is known. */
   snapshotSavedAt: SharedRead<number | null>;
 }

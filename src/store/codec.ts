@@ -17,6 +17,7 @@ const ID_FIELDS: Partial<Record<RecordKind, string>> = {
   unconfirmed: 'id',
   unreachable: 'memberId',
   removedKey: 'keyId',
+  nodeReport: 'admissionId',
   token: 'id',
   client: 'name',
 };

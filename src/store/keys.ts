@@ -20,6 +20,7 @@ export const RECOVERY_KEY = `${ROOT}recovery`;
 export const MAINTENANCE_KEY = `${ROOT}maintenance`;
 export const TOKENS = `${ROOT}tokens/`;
 export const CLIENTS = `${ROOT}clients/`;
+export const NODE_REPORTS = `${ROOT}reports/`;
 export const EVENTS = `${ROOT}events/`;
 export const SERIALS = `${ROOT}serials/`;
 export const REVOCATIONS_KEY = `${ROOT}revocations`;
@@ -40,6 +41,7 @@ const PREFIXES: Record<RecordKind, string> = {
   client: CLIENTS,
   serials: SERIALS,
   revocations: REVOCATIONS_KEY,
+  nodeReport: NODE_REPORTS,
   event: EVENTS,
   snapshot: SNAPSHOT_KEY,
   rollout: ROLLOUT_KEY,

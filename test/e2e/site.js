@@ -2,7 +2,7 @@
 import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { nextAddress } from '../support/addresses.js';
-import { cli, etcdOf, launchCli, START_ETCD, startCli } from '../support/cli.js';
+import { cli, etcdOf, launchCli, START_ETCD, startCli, STOP_ETCD } from '../support/cli.js';
 import { connect, tlsOfNode } from '../support/outsider.js';
 import { succeeded } from '../support/processes.js';
 import { tempDir } from '../support/sandbox.js';
@@ -68,6 +68,7 @@ export class Site {
   dir = join(tempDir('site'), 'gate');
   #nodes = [];
   #gates = [];
+  #watches = [];
 
   /** Makes the gate's folder, with the named nodes as its endpoints, and a token of each kind. */
   static async init(t, names = ['ash']) {
@@ -144,6 +145,14 @@ export class Site {
     return this.launchJoin(node, flags, env).done;
   }
 
+  /** Starts `sync --watch` for a node, as its unit does. It ends with the site. */
+  watch(node, flags = ['--start', START_ETCD, '--stop', STOP_ETCD]) {
+    const args = ['sync', '--watch', '--node-dir', node.dir, '--server', this.gate.url, ...flags];
+    const watch = launchCli(args, { timeoutMs: 0 });
+    this.#watches.push(watch);
+    return watch;
+  }
+
   check(node, flags = []) {
     const args = ['check', '--name', node.name, '--address', node.address, ...flags];
     return cli(args, { env: this.joinerEnv });
@@ -172,6 +181,7 @@ export class Site {
   }
 
   async end() {
+    for (const watch of this.#watches) watch.kill('SIGKILL');
     await Promise.all([...this.#gates.map((g) => g.kill()), ...this.#nodes.map((n) => n.end())]);
   }
 }

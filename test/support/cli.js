@@ -13,6 +13,9 @@ if (!existsSync(BIN)) throw new Error(`${BIN} is missing. Run: npm run bundle`);
 /** The usual value of `--start`. */
 export const START_ETCD = 'exec etcd --config-file "$JOINGATE_ETCD_CONFIG"';
 
+/** A value of `--stop`. It ends the etcd that START_ETCD last ran for the node, and no other process. */
+export const STOP_ETCD = `${quote(process.execPath)} ${quote(join(import.meta.dirname, 'stop-etcd.js'))} ${quote(PROCESS_LIST)}`;
+
 /** A folder with etcd's programs and `node`. This etcd adds itself to the process list as it starts. */
 export const TOOLS = tempDir('tools', { onDisk: true });
 writeFileSync(

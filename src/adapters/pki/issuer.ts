@@ -1,11 +1,17 @@
+import { caIdOf } from '../../core/certificates.ts';
 import { DEFAULT_PEER_COMMON_NAME } from '../../core/peers.ts';
-import type { CertificateIssuer } from '../../services/certificates/issuer.ts';
-import type { Authorities } from './authority.ts';
+import type { CertificateIssuer, Trust } from '../../services/certificates/issuer.ts';
+import type { Authorities, Authority } from './authority.ts';
 import { readCsr } from './csr.ts';
 import { signLeaf } from './x509.ts';
 
 /** etcd dials itself and its peers with these certificates too. */
 const BOTH_WAYS = ['serverAuth', 'clientAuth'] as const;
+
+const trustOf = ({ pem, certificate }: Authority): Trust => ({
+  bundle: pem,
+  signer: caIdOf(String(certificate)) ?? '',
+});
 
 /** The common names are k3s's. etcd's auth takes one as a user, so no request may choose it. */
 export function createIssuer(
@@ -24,6 +30,11 @@ export function createIssuer(
       }));
     },
     readCsr,
+
+    trust() {
+      const { server, peer } = authorities();
+      return { server: trustOf(server), peer: trustOf(peer) };
+    },
 
     async issue({ spki }, sans, serials) {
       const { server, peer } = authorities();

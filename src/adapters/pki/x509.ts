@@ -4,12 +4,10 @@ import 'reflect-metadata';
 import * as x509 from '@peculiar/x509';
 import { createPrivateKey, createPublicKey, type KeyObject } from 'node:crypto';
 import { isIP } from 'node:net';
-import { DAY_MS, SECOND_MS } from '../../core/limits.ts';
+import { BACKDATE_MS, DAY_MS, SECOND_MS } from '../../core/limits.ts';
 import type { Authority } from './authority.ts';
 import { generateKey, signingAlgorithm, spkiOf, toWebCrypto, type Algorithm } from './keys.ts';
 
-/** A host with a wrong time zone must get through the handshake to hear that its clock is off. */
-const BACKDATE_MS = DAY_MS;
 const AUTHORITY_LIFETIME_MS = 3650 * DAY_MS;
 
 export interface Leaf {

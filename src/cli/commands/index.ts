@@ -7,6 +7,7 @@ const files = await Promise.all([
   import('./join.ts'),
   import('./leave.ts'),
   import('./check.ts'),
+  import('./sync.ts'),
   import('./renew.ts'),
   import('./members.ts'),
   import('./members-remove.ts'),

@@ -69,6 +69,7 @@ function admissionWrites(cluster: Cluster, intent: MemberIntent): RecordWrite[] 
   const former = intent.cause === 'removed' ? formerVoterOfKey(cluster, keyId) : undefined;
   return [
     { kind: 'admission', id: keyId, record: null },
+    { kind: 'nodeReport', id: admission.id, record: null },
     ...(former ? shutOut(cluster, former) : []),
     ...(intent.wasVoter || former
       ? [{ kind: 'removedKey', id: keyId, record: removed } as const]

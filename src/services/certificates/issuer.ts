@@ -24,11 +24,18 @@ export interface Issued {
   expiresAt: number;
 }
 
+/** The CAs to trust, as PEM, and the ID of the one among them that signs. */
+export interface Trust {
+  bundle: string;
+  signer: string;
+}
+
 export interface CertificateIssuer {
   /** Verifies a CSR and takes only its key. Throws InvalidValue for a broken or weak one. */
   readCsr(pem: string): Promise<NodeKey>;
   /** `sans` is complete, canonical and has no repeats: IPs and DNS names, for server and peer. */
   issue(key: NodeKey, sans: readonly string[], serials?: Serials): Promise<Issued>;
+  trust(): { server: Trust; peer: Trust };
   /** Every CA that the gate depends on, by its file's name. */
   readonly authorities: readonly CaExpiry[];
 }

@@ -7,11 +7,10 @@ import { needExamination, type Depth } from '../../core/plans/examination.ts';
 import { answer } from '../../core/plans/outcome.ts';
 import { noSuchMember } from '../../core/plans/removal.ts';
 import { reportOn, type ClusterReport, type MemberReport } from '../../core/report.ts';
-import type { NodeList } from '../../observe/node-directory.ts';
 import type { Components } from '../components.ts';
 
 /** Readers that share an observation share its report, and whatever is rendered from that. */
-const reports = new WeakMap<Cluster, { nodes: NodeList | undefined; report: ClusterReport }>();
+const reports = new WeakMap<Cluster, { inputs: unknown[]; report: ClusterReport }>();
 
 const examinations = new WeakMap<Observation, Partial<Record<Depth, Promise<Observation>>>>();
 
@@ -33,21 +32,23 @@ export async function reportCluster(
   observing: Promise<Cluster> = examine(components, 'symptoms'),
 ): Promise<ClusterReport> {
   const { issuer, policy } = components;
-  const [cluster, nodes, snapshotSavedAt] = await Promise.all([
+  const inputs = await Promise.all([
     observing,
     components.nodes?.recentWithin(policy.probeTimeoutMs),
     components.snapshotSavedAt.get(),
+    components.nodeReports.get(),
   ]);
+  const [cluster, nodes, snapshotSavedAt, nodeReports] = inputs;
   const known = reports.get(cluster);
-  if (known && known.nodes === nodes && known.report.snapshotSavedAt === snapshotSavedAt)
-    return known.report;
+  if (known?.inputs.every((input, at) => input === inputs[at])) return known.report;
   const report = reportOn(cluster, {
     nodes,
     authorities: issuer.authorities,
     policy,
     snapshotSavedAt,
+    nodeReports,
   });
-  reports.set(cluster, { nodes, report });
+  reports.set(cluster, { inputs, report });
   return report;
 }
 

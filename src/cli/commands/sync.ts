@@ -1,0 +1,86 @@
+import { UsageError } from '../../core/input.ts';
+import type { GateLink } from '../../node/gate-link.ts';
+import { NodeFolder } from '../../node/node-folder.ts';
+import type { SyncOptions } from '../../node/sync/step.ts';
+import type { Task } from '../../node/task.ts';
+import { JSON_FLAG, type CommandSpec, type Invocation } from '../command.ts';
+import { describeNode, labelOf, NODE_DIR_FLAG, type NodeFlags } from '../node-flags.ts';
+import { explain } from '../output/failures.ts';
+import { troubleLog } from '../output/trouble-log.ts';
+import { CA_FILE_FLAG, SERVER_FLAG, withLink, type ClientFlags } from '../reach-gate.ts';
+import { runTask } from '../run-task.ts';
+
+interface Flags extends NodeFlags, ClientFlags {
+  watch?: boolean;
+}
+
+function optionsOf({ nodeDir, start, stop, watch = false }: Flags, gate: GateLink): SyncOptions {
+  return {
+    folder: new NodeFolder(nodeDir),
+    gate,
+    startCommand: start?.trim() ? start : null,
+    stopCommand: stop?.trim() ? stop : null,
+    watches: watch,
+    overrides: {},
+    etcdVersion: null,
+    replace: false,
+    reset: false,
+  };
+}
+
+async function syncOnce(options: SyncOptions, invocation: Invocation, task: Task): Promise<void> {
+  const { runPass } = await import('../../node/sync/pass.ts');
+  const first = await runPass(options, {}, task);
+  // A node that has just rejoined has not yet heard what the new cluster wants of it.
+  const isRejoined = first.tag === undefined && first.errors.length === 0;
+  const { record, warnings, errors, ...last } = isRejoined
+    ? await runPass(options, {}, task)
+    : first;
+  const done = isRejoined ? [...first.done, ...last.done] : last.done;
+  task.reporter.warn(warnings);
+  for (const error of errors.slice(1)) task.reporter.note(...explain(error).lines);
+  if (errors.length > 0) throw errors[0];
+  task.reporter.doing('');
+  invocation.report(
+    { ...describeNode(record, options.folder), done, warnings, changed: done.length > 0 },
+    [`${labelOf(record)} is up to date.`],
+  );
+}
+
+async function syncForEver(flags: Flags, gate: GateLink, task: Task): Promise<void> {
+  const { watch } = await import('../../node/sync/watch.ts');
+  await watch({ options: () => optionsOf(flags, gate), show: troubleLog(task.reporter) }, task);
+}
+
+export const command: CommandSpec = {
+  name: 'sync',
+  summary: "Bring a member's certificates, CAs and settings up to date.",
+  flags: [
+    NODE_DIR_FLAG,
+    { ...SERVER_FLAG, help: "the gate's URL (default: the one that the node joined through)" },
+    CA_FILE_FLAG,
+    { syntax: '--watch', help: 'keep running, and follow every change' },
+    { syntax: '--start <command>', help: 'a shell command that starts etcd' },
+    { syntax: '--stop <command>', help: 'a shell command that stops etcd' },
+    {
+      syntax: '--timeout <time>',
+      help: 'how long to keep trying, without --watch',
+      default: '30m',
+    },
+    JSON_FLAG,
+  ],
+  example: `joingate sync --node-dir /var/lib/joingate --watch \\
+  --start 'systemctl start joingate-etcd' --stop 'systemctl stop joingate-etcd'`,
+  runsAsNode: true,
+  async run(flags: Flags, invocation) {
+    if (!flags.start?.trim() !== !flags.stop?.trim()) {
+      throw new UsageError('sync restarts etcd only with both --start and --stop. Give both.');
+    }
+    if (flags.watch) invocation.wiring.keepHeapSmall();
+    await withLink(flags, invocation, (gate) =>
+      flags.watch
+        ? runTask({ timeout: '0' }, invocation, (task) => syncForEver(flags, gate, task))
+        : runTask(flags, invocation, (task) => syncOnce(optionsOf(flags, gate), invocation, task)),
+    );
+  },
+};

@@ -1,0 +1,42 @@
+import Type, { type Static } from 'typebox';
+import { NodeReport } from '../core/node-report.ts';
+import { CLOSED } from './common.ts';
+
+export const NodeReportBody = Type.Object(NodeReport.properties, CLOSED);
+
+const Authority = Type.Object(
+  {
+    bundle: Type.String({ description: 'The CAs to trust, as PEM.' }),
+    signer: Type.String({
+      description: "The CA that signs now: the first 32 hex digits of its public key's SHA-256.",
+    }),
+  },
+  CLOSED,
+);
+
+export const DesiredState = Type.Object(
+  {
+    tag: Type.String({ description: 'It changes whenever another field does.' }),
+    authorities: Type.Object({ server: Authority, peer: Authority }, CLOSED),
+    report: Type.Optional(
+      Type.Object(NodeReport.properties, {
+        ...CLOSED,
+        description: "The node's last report, so that it sends only one that differs.",
+      }),
+    ),
+  },
+  CLOSED,
+);
+export type DesiredState = Static<typeof DesiredState>;
+
+export const DesiredStateQuery = Type.Object(
+  {
+    known: Type.Optional(
+      Type.String({
+        maxLength: 64,
+        description: 'With `Prefer: wait`, the answer is held back while this is still the tag.',
+      }),
+    ),
+  },
+  CLOSED,
+);

@@ -1,0 +1,22 @@
+/** What a node's `sync` says about its own host. The gate cannot check it, so no safety rule rests on it. */
+
+import Type, { type Static } from 'typebox';
+
+export const NodeReport = Type.Object({
+  watches: Type.Boolean({ description: 'It was sent by `sync --watch`.' }),
+  controlsEtcd: Type.Boolean({ description: 'That `sync` has `--start` and `--stop`.' }),
+  etcdRuns: Type.Boolean({ description: "The node's etcd was seen among the host's processes." }),
+  awaitingRestart: Type.Array(Type.String({ pattern: '^[a-z][a-z./-]{0,63}$' }), {
+    maxItems: 8,
+    description: 'The files that etcd reads only as it starts, and that have changed since.',
+  }),
+});
+export type NodeReport = Static<typeof NodeReport>;
+
+/** Under the admission's ID, which outlasts a new key and a recovery. */
+export const NodeReportRecord = Type.Object({
+  admissionId: Type.String(),
+  reportedAt: Type.Number(),
+  report: NodeReport,
+});
+export type NodeReportRecord = Static<typeof NodeReportRecord>;

@@ -1,0 +1,34 @@
+/** Tells the gate how this node stands, if that is not what the gate has on record. */
+
+import { isDeepStrictEqual } from 'node:util';
+import type { NodeReport } from '../../core/node-report.ts';
+import { restartPending } from '../../core/rules/node-reports.ts';
+import { memberNameOf } from '../node-record.ts';
+import { briefly } from './briefly.ts';
+import { changedSinceStart } from './running-etcd.ts';
+import { controlsEtcd, type Step, type StepInput } from './step.ts';
+
+/** Each new value is a write to etcd, so nothing here may change while the node is idle. */
+function describe({ options, desired }: StepInput): NodeReport {
+  const changed = changedSinceStart(options.folder);
+  // One run by hand says nothing about the service that runs beside it.
+  const service = !options.watches && desired.report?.watches ? desired.report : null;
+  return {
+    watches: service?.watches ?? options.watches,
+    controlsEtcd: service?.controlsEtcd ?? controlsEtcd(options),
+    etcdRuns: changed !== null,
+    awaitingRestart: changed ?? [],
+  };
+}
+
+export const sendReport: Step = async (input) => {
+  const { record, connection, desired, task } = input;
+  // As the gate will see it, with no field that is undefined.
+  const report = JSON.parse(JSON.stringify(describe(input))) as NodeReport;
+  if (!isDeepStrictEqual(report, desired.report)) {
+    await briefly(task, ({ signal }) =>
+      connection.client.reportNode(record.id, report, { signal }),
+    );
+  }
+  return { warnings: restartPending({ id: record.memberId, name: memberNameOf(record) }, report) };
+};

@@ -1,0 +1,57 @@
+/** What a node must have installed, and the wait for that to change. */
+
+import { createHash } from 'node:crypto';
+import type { WaitTimeout } from '../../change/long-poll.ts';
+import type { DesiredState } from '../../contract/sync.ts';
+import type { PromotionGrant } from '../../core/grants.ts';
+import type { AdmissionRecord } from '../../core/records.ts';
+import type { Components } from '../components.ts';
+import { joinStatus } from '../members/admission.ts';
+import type { SyncRecords } from './records.ts';
+
+const POLL_MS = 250;
+
+export interface DesiredStateCall {
+  grant: PromotionGrant;
+  knownTag: string | undefined;
+  waitTimeout: WaitTimeout;
+}
+
+/** The records alone show a member. Anything else takes an observation, which says why it is gone. */
+async function requireAdmission(
+  components: Components,
+  { clusterId, isCurrent, admissions }: SyncRecords,
+  grant: PromotionGrant,
+): Promise<AdmissionRecord> {
+  // A cluster without quorum may have been recovered, and only an observation finds the new one.
+  if (!isCurrent) await components.observer.recent();
+  const recorded = admissions.find(({ id }) => id === grant.admissionId);
+  if (recorded && (recorded.clusterId ?? clusterId) === clusterId) return recorded;
+  return (await joinStatus(components, grant.admissionId, grant)).admission;
+}
+
+async function desiredState(components: Components, grant: PromotionGrant): Promise<DesiredState> {
+  const records = await components.syncRecords.get();
+  const admission = await requireAdmission(components, records, grant);
+  const state: Omit<DesiredState, 'tag'> = {
+    authorities: components.issuer.trust(),
+    report: records.reports.find(({ admissionId }) => admissionId === admission.id)?.report,
+  };
+  const tag = createHash('sha256').update(JSON.stringify(state)).digest('hex').slice(0, 32);
+  return { tag, ...state };
+}
+
+/** Answers as soon as the tag is not the known one, or else when the wait is over. */
+export async function awaitDesiredState(
+  components: Components,
+  { grant, knownTag, waitTimeout: { waitMs, signal } }: DesiredStateCall,
+): Promise<DesiredState> {
+  const { clock } = components;
+  const until = clock.now() + waitMs;
+  for (;;) {
+    const state = await desiredState(components, grant);
+    if (state.tag !== knownTag || clock.now() >= until) return state;
+    await clock.sleep(POLL_MS, signal);
+    if (signal?.aborted) return state;
+  }
+}
