@@ -105,6 +105,27 @@ export const EXAMPLES = {
     200: { state: 'admissible', warnings: [] },
     201: admission,
   },
+  found: {
+    body: { name: 'dune', address: '10.0.0.14', csr },
+    200: {
+      id,
+      clusterId: admission.clusterId,
+      memberId: dune.id,
+      etcdConfig: {
+        ...admission.etcdConfig,
+        'initial-cluster': `ash=${ash.peerUrls[0]},birch=https://10.0.0.12:2380,${dune.name}=${dune.peerUrls[0]}`,
+        'initial-cluster-state': 'new',
+        'initial-cluster-token': 'joingate-7d1e…',
+      },
+      credentials: admission.credentials,
+      callback: { url: `/v1/join/${id}/founded`, token: 'eyJ…' },
+    },
+  },
+  founded: {
+    id,
+    body: { name: 'dune', address: '10.0.0.14', csr, clusterId: admission.clusterId, memberId: dune.id },
+    200: { ...admission, state: 'promoted', member: dune, expiresAt: null },
+  },
   joinStatus: {
     id,
     200: {

@@ -2,6 +2,7 @@ import type { Routes } from '../src/http/gate.ts';
 import { admissionRoutes } from './admissions.ts';
 import { documentRoutes } from './documents.ts';
 import { eventRoutes } from './events.ts';
+import { foundingRoutes } from './founding.ts';
 import { healthRoutes } from './health.ts';
 import { joinRoutes } from './join.ts';
 import { leaveRoutes } from './leave.ts';
@@ -19,6 +20,7 @@ export const ROUTES: readonly Routes[] = [
   joinRoutes,
   admissionRoutes,
   syncRoutes,
+  foundingRoutes,
   rejoinRoutes,
   leaveRoutes,
   memberRoutes,

@@ -2,6 +2,7 @@ import fastifyJwt from '@fastify/jwt';
 import type { FastifyInstance } from 'fastify';
 import type { TokenCodec, TokenSecret, TokenSecrets } from '../services/tokens/token-codec.ts';
 import { isoTime } from '../core/durations.ts';
+import { formatFounders, parseFounders } from '../core/founding.ts';
 import { ROLES, type Grant, type JoinLimits } from '../core/grants.ts';
 import { InvalidValue } from '../core/input.ts';
 import { SECOND_MS } from '../core/limits.ts';
@@ -12,6 +13,13 @@ const ALGORITHM = 'HS256';
 const MAX_CACHED = 1024;
 const NEW_TOKEN = 'For a new one, run: joingate token create';
 const COPY_AGAIN = `Copy the whole token again. ${NEW_TOKEN}`;
+const WHEN_EXPIRED: Partial<Record<Grant['role'], string>> = {
+  promotion:
+    "It expires with the node's certificates. Run joingate renew with --dir, the gate's folder.",
+  founding:
+    'If the cluster is not founded yet, give every founder a new token from joingate token create --founders. ' +
+    'If it is, run joingate join --replace with a join token. For one, run: joingate token create --allow-replace',
+};
 
 /** What is absent has its default, which keeps a token short enough to paste. */
 interface Claims {
@@ -27,6 +35,20 @@ interface Claims {
   replace?: true;
   admission?: string;
   key?: string;
+  founders?: string;
+  cluster?: string;
+}
+
+function claimsOfRole(grant: Grant): Partial<Claims> {
+  if (grant.role === 'promotion') return { admission: grant.admissionId, key: grant.keyId };
+  if (grant.role === 'founding') {
+    return { founders: formatFounders(grant.founders), cluster: grant.clusterToken };
+  }
+  return {
+    sub: grant.holder ?? undefined,
+    uses: grant.uses ?? undefined,
+    replace: grant.allowReplace || undefined,
+  };
 }
 
 const claimsOf = (grant: Grant): Claims => ({
@@ -37,13 +59,7 @@ const claimsOf = (grant: Grant): Claims => ({
   role: grant.role,
   name: grant.name ?? undefined,
   cidr: grant.cidr ?? undefined,
-  ...(grant.role === 'promotion'
-    ? { admission: grant.admissionId, key: grant.keyId }
-    : {
-        sub: grant.holder ?? undefined,
-        uses: grant.uses ?? undefined,
-        replace: grant.allowReplace || undefined,
-      }),
+  ...claimsOfRole(grant),
 });
 
 const limitsIn = (claims: Partial<Claims>): JoinLimits => ({
@@ -57,7 +73,11 @@ function grantOf(claims: Claims): Grant {
   if (v === FORMAT_VERSION && role === 'promotion' && admissionId && keyId) {
     return { ...common, role, admissionId, keyId };
   }
-  if (v === FORMAT_VERSION && role !== 'promotion' && ROLES.includes(role)) {
+  if (v === FORMAT_VERSION && role === 'founding' && claims.founders && claims.cluster) {
+    const founders = parseFounders(claims.founders);
+    return { ...common, role, founders, clusterToken: claims.cluster };
+  }
+  if (v === FORMAT_VERSION && role !== 'promotion' && role !== 'founding' && ROLES.includes(role)) {
     const { uses = null, replace = false, sub = null } = claims;
     return { ...common, role, uses, allowReplace: replace, holder: sub };
   }
@@ -133,10 +153,7 @@ export async function registerTokenCodec(
     verify(jwt) {
       const grant = recall(jwt);
       if (Date.now() < grant.expiresAt) return grant;
-      const remedy =
-        grant.role === 'promotion'
-          ? "It expires with the node's certificates. Run joingate renew with --dir, the gate's folder."
-          : NEW_TOKEN;
+      const remedy = WHEN_EXPIRED[grant.role] ?? NEW_TOKEN;
       throw new InvalidValue(`expired at ${isoTime(grant.expiresAt)}`, remedy);
     },
 

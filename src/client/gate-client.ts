@@ -1,4 +1,5 @@
 import type { EventList, Reconciliation } from '../contract/events.ts';
+import type { FoundedRequest, FoundRequest, FoundResult } from '../contract/founding.ts';
 import type {
   Admissible,
   Admission,
@@ -122,6 +123,16 @@ export class GateClient {
   /** The dry run of a join. */
   check(request: JoinRequest, options?: WaitOptions): Promise<Admissible> {
     return this.#call('POST', '/v1/join?dryRun=true', request, options);
+  }
+
+  /** Under a founding token. */
+  found(request: FoundRequest, options?: CallOptions): Promise<FoundResult> {
+    return this.#call('POST', '/v1/found', request, options);
+  }
+
+  /** Once the founder's etcd runs, under the callback token that `found` gave. */
+  founded(id: string, request: FoundedRequest, options?: WaitOptions): Promise<Admission> {
+    return this.#call('POST', `${item('join', id)}/founded`, request, options);
   }
 
   joinStatus(id: string, options?: CallOptions): Promise<JoinStatus> {

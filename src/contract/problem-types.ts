@@ -14,6 +14,7 @@ export const PROBLEM_TYPES: Record<RefusalCode, { status: number; title: string 
   NO_QUORUM: { status: 503, title: 'Cluster has no quorum' },
   CLUSTER_SPLIT: { status: 409, title: 'Endpoints show separate clusters' },
   RECORD_DAMAGED: { status: 409, title: 'A record in etcd is damaged' },
+  ALREADY_FOUNDED: { status: 409, title: 'A cluster exists already' },
   NODE_REMOVED: { status: 409, title: 'Node was removed' },
   CLUSTER_RECOVERED: { status: 409, title: 'Data is from before a recovery' },
   KEY_IN_USE: { status: 409, title: 'Key belongs to another member' },

@@ -1,5 +1,7 @@
 /** What a token allows. */
 
+import type { Founding } from './founding.ts';
+
 export const ROLES = ['join', 'viewer', 'maintenance', 'operator'] as const;
 export type Role = (typeof ROLES)[number];
 
@@ -33,7 +35,15 @@ export interface PromotionGrant extends JoinLimits {
   holder?: string;
 }
 
-export type Grant = AccessGrant | PromotionGrant;
+/** Lets the listed hosts start one new cluster. It has no record, as there is no cluster to keep one. */
+export interface FoundingGrant extends JoinLimits, Founding {
+  id: string;
+  role: 'founding';
+  expiresAt: number;
+  holder?: undefined;
+}
+
+export type Grant = AccessGrant | PromotionGrant | FoundingGrant;
 
 /** The name under which a caller appears in events and the log. */
 export const actorOf = (grant: Grant): string =>

@@ -6,8 +6,10 @@ import { clientUrlOf, peerUrlOf } from './ownership.ts';
 import type { AdmissionDraft } from './records.ts';
 import type { Minor } from './versions.ts';
 
+type Peer = Pick<Member, 'id' | 'name' | 'peerUrls'>;
+
 /** etcd matches `initial-cluster` by URL, so a name that repeats or would break the syntax is replaced. */
-function safeName(member: Member, all: readonly string[]): string {
+function safeName(member: Peer, all: readonly string[]): string {
   const isSafe = /^[\w.-]+$/.test(member.name);
   const isUnique = all.indexOf(member.name) === all.lastIndexOf(member.name);
   return isSafe && isUnique ? member.name : `member-${member.id}`;
@@ -15,7 +17,7 @@ function safeName(member: Member, all: readonly string[]): string {
 
 export function memberConfig(
   own: AdmissionDraft,
-  others: readonly Member[],
+  others: readonly Peer[],
   state: 'new' | 'existing',
   tuning: EtcdConfig,
   version: Minor | null = null,

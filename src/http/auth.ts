@@ -5,6 +5,7 @@ import { Refusal } from '../core/findings.ts';
 import type { AccessGrant, Grant } from '../core/grants.ts';
 import { isRancher } from '../core/names.ts';
 import { forbidden } from '../core/rules/claims.ts';
+import { needsFoundingToken } from '../core/rules/founding.ts';
 import { unauthenticated } from '../core/rules/tokens.ts';
 import type { App, Gate } from './gate.ts';
 
@@ -38,6 +39,7 @@ async function identifyAmongPasswords(
 }
 
 function wrongRole({ role }: Grant, roles: readonly Grant['role'][]): Refusal {
+  if (roles.includes('founding')) return new Refusal(needsFoundingToken());
   const needed = roles.find((other) => other !== 'promotion');
   const isForOwner = needed === undefined && roles.length > 0;
   return new Refusal(
@@ -80,7 +82,8 @@ export function requireTokens(app: App, gate: Gate): void {
           : identify(authenticator, authorization);
       request.grant = grant;
       if (isRead) await authenticator.checkRevocation(grant, answersInOutage);
-      else await authenticator.checkRevocationBriefly(grant);
+      // A founding has no cluster to ask yet. It checks for itself once it has found one.
+      else if (grant.role !== 'founding') await authenticator.checkRevocationBriefly(grant);
       authorize(request, grant, access);
     };
   });
@@ -94,6 +97,8 @@ export function grantOf({ grant }: FastifyRequest): Grant {
 /** For a route that no promotion token may call. */
 export function accessGrantOf(request: FastifyRequest): AccessGrant {
   const grant = grantOf(request);
-  if (grant.role === 'promotion') throw new TypeError('A promotion token got past its routes.');
+  if (grant.role === 'promotion' || grant.role === 'founding') {
+    throw new TypeError(`A ${grant.role} token got past its routes.`);
+  }
   return grant;
 }

@@ -7,6 +7,7 @@ import type { MintedToken, TokenInfo } from '../contract/tokens.ts';
 import type { Minted } from '../services/tokens/tokens.ts';
 import { refOf } from '../core/cluster.ts';
 import { isoTime } from '../core/durations.ts';
+import type { FoundingGrant } from '../core/grants.ts';
 import type { EventRecord, TokenRecord } from '../core/records.ts';
 import { progressOf } from '../core/rules/promotion.ts';
 import type { AdmittedMember } from '../core/ownership.ts';
@@ -113,5 +114,24 @@ export const presentToken = ({ grant, ...record }: TokenRecord): TokenInfo => ({
 
 export const presentMinted = ({ record, token }: Minted): MintedToken => ({
   ...presentToken(record),
+  token,
+});
+
+export const presentFoundingToken = (
+  { id, role, expiresAt }: FoundingGrant,
+  token: string,
+  createdAt: number,
+): MintedToken => ({
+  id,
+  role,
+  expiresAt: timeOrNull(expiresAt),
+  uses: null,
+  used: 0,
+  name: null,
+  cidr: null,
+  allowReplace: false,
+  createdAt: timeOrNull(createdAt),
+  createdBy: null,
+  revokedAt: null,
   token,
 });

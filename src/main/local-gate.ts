@@ -2,12 +2,18 @@ import type { Transport } from '../client/transport.ts';
 import { hostAndPort } from '../core/addresses.ts';
 import type { App } from '../http/gate.ts';
 import { createLogger } from '../http/log.ts';
-import { presentJoinResult, presentMinted, presentPromotion } from '../http/presenters.ts';
+import {
+  presentFoundingToken,
+  presentJoinResult,
+  presentMinted,
+  presentPromotion,
+} from '../http/presenters.ts';
 import type { LocalGate } from '../node/local-gate.ts';
 import { acceptsConnections } from '../node/ports.ts';
 import { probeForLife } from '../observe/signs-of-life.ts';
 import { renewOffline } from '../services/certificates/renew.ts';
 import { prepareFounder, recordFounder } from '../services/members/found.ts';
+import { newFoundingGrant } from '../services/members/founding.ts';
 import { recordRecovery } from '../services/recovery/record.ts';
 import { localOperator } from './local-operator.ts';
 import { openGate } from './open.ts';
@@ -55,6 +61,10 @@ export async function openLocalGate(dir: string): Promise<LocalGate> {
     recordRecovery: async (request, former = []) =>
       presentJoinResult(await recordRecovery(components, request, former, operator)),
     createToken: (request, { pin }) => presentMinted(tokens.mintOffline(request, pin)),
+    createFoundingToken(request, { pin }) {
+      const grant = newFoundingGrant(components, request);
+      return presentFoundingToken(grant, tokens.textOf(grant, pin), components.clock.now());
+    },
     prepareFounder: (request) => prepareFounder(components, request),
 
     async reissue(request) {

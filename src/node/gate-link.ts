@@ -34,7 +34,10 @@ export class GateLink {
   }
 
   /** Under the node's promotion token. What the user gave beats what the node has saved. */
-  async asMember({ gate, promotion }: MemberRecord): Promise<Connection> {
+  async asMember({
+    gate,
+    promotion,
+  }: Pick<MemberRecord, 'gate' | 'promotion'>): Promise<Connection> {
     const contact = {
       servers: this.servers(gate.servers),
       ca: this.#settings.readCa() ?? gate.ca,

@@ -6,6 +6,7 @@ import { refuseForeignData, refuseLostData } from './etcd-data.ts';
 import { EtcdProcess } from './etcd-process.ts';
 import { Failure } from './failure.ts';
 import { withFolderLock } from './folder-lock.ts';
+import { joinAsFounder } from './founding/index.ts';
 import type { Connection } from './gate-link.ts';
 import { defaultAddress, installedEtcdVersion } from './host.ts';
 import { hasLeft, refuseIfLeft } from './left.ts';
@@ -109,6 +110,8 @@ async function joinAsNew(
 
 export async function joinUnderLock(options: JoinOptions, task: Task): Promise<Voter> {
   const { folder } = options;
+  const founder = await joinAsFounder(options, task);
+  if (founder) return founder;
   // A machine of a group is always a voter or a spare, so one that has left starts afresh.
   if (options.reset || (options.replaceDead && hasLeft(folder.readRecord()))) {
     return joinAsNew({ ...options, reset: true }, null, task);

@@ -1,6 +1,7 @@
 import type { Transport } from '../client/transport.ts';
 import type { Admission, Credentials, JoinRequest, Promotion } from '../contract/join.ts';
 import type { MintedToken, TokenRequest } from '../contract/tokens.ts';
+import type { FoundingTokenRequest } from '../core/founding.ts';
 import type { OfflineRenewFields } from '../core/joiner.ts';
 import type { ClusterKind } from '../core/names.ts';
 import type { KnownMember, SignsOfLife } from '../core/plans/recover.ts';
@@ -40,7 +41,8 @@ export interface LocalGate {
    */
   recordRecovery(request: JoinRequest, former?: readonly FormerCluster[]): Promise<Admission>;
 
-  // These three need no etcd.
+  // These need no etcd.
+  createFoundingToken(request: FoundingTokenRequest, options: { pin: boolean }): MintedToken;
   createToken(request: TokenRequest, options: { pin: boolean }): MintedToken;
   prepareFounder(
     request: JoinRequest,

@@ -82,12 +82,12 @@ export class NodeFolder {
     return readIfPresent(this.dir, `tls/${CREDENTIAL_FILES[which]}`);
   }
 
-  /** The node's key. A new one is saved before it is sent in any request. */
-  ensureKey(): string {
+  /** The node's key. A new one is saved before the gate stores anything about it. */
+  ensureKey(fresh?: string): string {
     makeFolders(this.dir, this.#owner);
     const saved = this.readKey();
     if (saved !== null) return saved;
-    const key = generateKey();
+    const key = fresh ?? generateKey();
     this.#write('tls', [{ name: 'node.key', text: key, mode: SECRET }]);
     return key;
   }

@@ -1,6 +1,7 @@
 import type { Trust } from '../client/replica.ts';
 import type { Admission, JoinRequest, Promotion } from '../contract/join.ts';
 import type { EtcdConfig } from '../core/etcd-config.ts';
+import type { Founder } from '../core/founding.ts';
 import { parseJson } from '../core/input.ts';
 import type { Listeners } from '../core/listeners.ts';
 import type { ClusterKind } from '../core/names.ts';
@@ -42,6 +43,18 @@ export interface FoundingRecord extends RecordBase {
   state: 'founding';
 }
 
+/** The node of a founding token, until the gate has recorded it. */
+export interface FounderRecord extends FoundingRecord {
+  founding: {
+    /** The ID that its admission will have. */
+    id: string;
+    clusterId: string;
+    memberId: string;
+    callback: Promotion;
+    founders: Founder[];
+  };
+}
+
 export interface MemberRecord extends RecordBase {
   /** `admitted` may vote already: the answer to a promotion can be lost. */
   state: 'admitted' | 'promoted' | 'withdrawn';
@@ -58,6 +71,9 @@ export interface MemberRecord extends RecordBase {
 
 /** What `admission.json` holds. */
 export type NodeRecord = FoundingRecord | MemberRecord;
+
+export const isFounderRecord = (record: NodeRecord): record is FounderRecord =>
+  record.state === 'founding' && 'founding' in record;
 
 export const memberNameOf = ({ etcdConfig }: NodeRecord): string => String(etcdConfig.name);
 
@@ -106,6 +122,11 @@ function isWhole(record: Partial<MemberRecord> | Partial<FoundingRecord>): recor
   const { id, clusterId, memberId, promotion } = record as Partial<MemberRecord>;
   const texts = [node?.name, node?.address, node?.listenAddress, etcdConfig?.name];
   if (state !== 'founding') texts.push(id, clusterId, memberId, promotion?.token);
+  const { founding } = record as Partial<{ founding: Partial<FounderRecord['founding']> | null }>;
+  if (founding !== undefined) {
+    if (!Array.isArray(founding?.founders)) return false;
+    texts.push(founding.id, founding.clusterId, founding.memberId, founding.callback?.token);
+  }
   return (
     STATES.some((known) => known === state) &&
     texts.every((text) => typeof text === 'string') &&

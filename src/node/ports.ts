@@ -60,19 +60,19 @@ export function ownEtcdRuns(folder: NodeFolder, listener: Listener): Promise<boo
   });
 }
 
-/** What this node's own peer port answers, which it does without quorum. Null if it does not. */
-export async function askPeerPort(
+/** What an etcd answers to one of this node's certificates. Null if it does not. */
+export async function askEtcd(
   folder: NodeFolder,
-  listener: Listener,
+  { certificate, ...at }: HostAndPort & { certificate: 'peerCert' | 'clientCert' },
   path: string,
   signal: AbortSignal,
 ): Promise<string | null> {
   try {
-    const [key, cert] = [folder.readKey() ?? '', folder.readCredential('peerCert') ?? ''];
-    // Nothing secret is sent, and the port is this host's own.
+    const [key, cert] = [folder.readKey() ?? '', folder.readCredential(certificate) ?? ''];
+    // Nothing secret is sent, and nothing is granted on the answer.
     const tls = { key, cert, ca: [], rejectUnauthorized: false };
     return await new Promise((resolve, reject) => {
-      get({ ...peerSocket(listener), ...tls, path, signal, agent: false }, (answer) => {
+      get({ ...at, ...tls, path, signal, agent: false }, (answer) => {
         text(answer).then(resolve, reject);
       }).on('error', reject);
     });
@@ -80,6 +80,15 @@ export async function askPeerPort(
     return null;
   }
 }
+
+/** What this node's own peer port answers, which it does without quorum. Null if it does not. */
+export const askPeerPort = (
+  folder: NodeFolder,
+  listener: Listener,
+  path: string,
+  signal: AbortSignal,
+): Promise<string | null> =>
+  askEtcd(folder, { ...peerSocket(listener), certificate: 'peerCert' }, path, signal);
 
 export async function requireOwnAddress({ listenAddress }: Listener): Promise<void> {
   if (!(await hostHasAddress(listenAddress))) {

@@ -105,7 +105,9 @@ function whenSilent(
   facts: ClusterFacts,
 ): Verdict {
   const peerAnswers = 'clusterId' in peer;
-  if (listed.name === '') return { state: 'unstarted', failure: null, alive: peerAnswers };
+  // A founder has a name before it has started, so only the client URLs tell.
+  if (listed.clientUrls.length === 0)
+    return { state: 'unstarted', failure: null, alive: peerAnswers };
   const failure = clientFailure(listed, facts);
   const isWrongUrl =
     failure.kind === 'foreign' || (isLocalUrl(failure.url) && !listed.peerUrls.some(isLocalUrl));

@@ -1,6 +1,6 @@
 /** One observation: probe every member, read the member list and the records, and judge each member. */
 
-import { canonicalUrl } from '../core/addresses.ts';
+import { canonicalUrl, hostAndPort } from '../core/addresses.ts';
 import type { ClusterKind } from '../core/names.ts';
 import type { Observation, Origin } from '../core/observation.ts';
 import type { RecordRef } from '../core/records.ts';
@@ -143,8 +143,15 @@ export async function observe(
   endpoints.follow(clusterId, listed, [...memberUrls, ...answers.map(({ url }) => url)]);
   if (hasQuorum) endpoints.preferred = sourceUrl;
 
+  const hostOf = (url: string): string | undefined => hostAndPort(url)?.host;
+  // A founder that has yet to start has no client URL, and its endpoint will be needed.
+  const awaitedHosts = listed.flatMap(({ name, clientUrls, peerUrls }) =>
+    name !== '' && clientUrls.length === 0 ? peerUrls.map(hostOf) : [],
+  );
   const leadsToMember = (url: string): boolean =>
-    [...memberUrls, ...formerUrls].includes(url) || ours.some((result) => result.url === url);
+    awaitedHosts.includes(hostOf(url)) ||
+    [...memberUrls, ...formerUrls].includes(url) ||
+    ours.some((result) => result.url === url);
   const otherClusters = [...splitOff, ...rivals];
   const alarms = withQuorum.flatMap(({ status }) => status.alarms);
   const revisions = new Map([

@@ -1,6 +1,7 @@
 /** Chooses the member that an observation relies on, and reads its member list and records. */
 
 import type { RecordRef, RecordKind, Records, RecordTypes } from '../core/records.ts';
+import { awaitedFounders } from '../store/awaited-founders.ts';
 import { decodeSound } from '../store/codec.ts';
 import type { EtcdAccess } from '../store/endpoints.ts';
 import {
@@ -156,8 +157,9 @@ export async function findSource(
   prober: Prober,
   ours: ProbeResult[],
   asked: readonly RecordRef[],
-  { etcd, endpoints, timeoutMs }: EtcdAccess,
+  access: EtcdAccess,
 ): Promise<Source> {
+  const { etcd, endpoints, timeoutMs } = access;
   for (const result of ours) {
     const { ledger } = result;
     if (!ledger) continue;
@@ -172,7 +174,9 @@ export async function findSource(
   const [result] = ours;
   const members = result?.members ?? [...endpoints.members];
   const isDenied = ours.some(({ quorumFault }) => quorumFault?.kind === 'denied');
-  if (!result || members.length === 0 || isDenied) throw nobodyAnswers(prober, ours);
+  if (!result || members.length === 0 || isDenied) {
+    throw (await awaitedFounders(access, prober.results)) ?? nobodyAnswers(prober, ours);
+  }
   // Without quorum the records only give members their names, so they may be old or missing.
   const readCopy = async (query: Query): Promise<Pick<RangeAnswer, 'entries' | 'revision'>> => {
     const withinMs = LOCAL_READ_TIMEOUT_MS + result.latencyMs;

@@ -67,10 +67,11 @@ export interface MemberStatus {
 
 export interface ListedMember {
   id: string;
-  /** Empty, like `clientUrls`, until the member has started once. */
+  /** Empty until the member has started once, unless it is a founder. */
   name: string;
   isLearner: boolean;
   peerUrls: string[];
+  /** Empty until the member has started once, and has met a leader. */
   clientUrls: string[];
 }
 
@@ -82,6 +83,8 @@ export interface PeerAnswer {
   tls?: PeerTls;
   /** Of its certificate. */
   serial?: string;
+  /** As this member knows them, also without quorum. */
+  members?: ListedMember[];
 }
 
 /** Two members have the same data if all three are equal. */

@@ -1,3 +1,4 @@
+import { awaitedFounders } from './awaited-founders.ts';
 import type { EtcdAccess, Seed } from './endpoints.ts';
 import { otherCluster, unreachable } from './faults.ts';
 import { EtcdFault, orFault, type Query, type RangeAnswer } from './etcd.ts';
@@ -57,7 +58,10 @@ export class Reader {
     const isInDoubt = !isSettled && heard.answers.some(({ clusterId }) => clusterId !== expected);
     if (isInDoubt) await this.#observe();
     const result = isInDoubt ? bestFrom(endpoints.clusterId, heard) : found;
-    if (!result) throw unreachable(await Promise.all(seeds), heard.faults);
+    if (!result) {
+      const awaited = await awaitedFounders(this.#access, heard.faults);
+      throw awaited ?? unreachable(await Promise.all(seeds), heard.faults);
+    }
     if (result.linearizable) endpoints.preferred = result.url;
     return result;
   }

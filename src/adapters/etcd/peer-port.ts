@@ -1,9 +1,16 @@
 import { checkServerIdentity, type ConnectionOptions } from 'node:tls';
 import { httpsUrl, type HostAndPort } from '../../core/addresses.ts';
+import { parseJson } from '../../core/input.ts';
 import type { PeerProblem, PeerTls } from '../../core/peers.ts';
 import { canonicalSerial } from '../../core/revocation/serials.ts';
 import { HttpPool, timeoutSignal } from '../../net/http-pool.ts';
-import { EtcdFault, PeerFault, timedOut, type PeerAnswer } from '../../store/etcd.ts';
+import {
+  EtcdFault,
+  PeerFault,
+  timedOut,
+  type ListedMember,
+  type PeerAnswer,
+} from '../../store/etcd.ts';
 import { socketFault } from './faults.ts';
 import type { Link } from './links.ts';
 
@@ -29,6 +36,29 @@ const PROBLEMS: readonly [RegExp, PeerProblem][] = [
 /** Node would take the common name for a host name, and a joiner's etcd would not. */
 const checkAsEtcdDoes: typeof checkServerIdentity = (host, certificate) =>
   checkServerIdentity(host, { ...certificate, subject: { ...certificate.subject, CN: '' } });
+
+interface PeerMember {
+  id?: string;
+  name?: string;
+  isLearner?: boolean;
+  peerURLs?: string[];
+  clientURLs?: string[];
+}
+
+/** The IDs are 64-bit numbers, which JSON.parse would round, so they are made hex texts first. */
+function membersIn(body: string): ListedMember[] | undefined {
+  const listed = parseJson(
+    body.replace(/"id":(\d+)/g, (_match, id: string) => `"id":"${BigInt(id).toString(16)}"`),
+  );
+  if (!Array.isArray(listed)) return undefined;
+  return (listed as (PeerMember | null)[]).map((member) => ({
+    id: member?.id ?? '',
+    name: member?.name ?? '',
+    isLearner: member?.isLearner ?? false,
+    peerUrls: member?.peerURLs ?? [],
+    clientUrls: member?.clientURLs ?? [],
+  }));
+}
 
 /** A member's peer port, which names its cluster to anyone with a certificate from the peer CA. */
 export class PeerPort implements Link {
@@ -72,7 +102,7 @@ export class PeerPort implements Link {
 
   async probe(timeoutMs: number): Promise<PeerAnswer> {
     const signal = timeoutSignal(timeoutMs);
-    const { headers } = await this.#pool
+    const { headers, body } = await this.#pool
       .request({ method: 'GET', path: '/members', signal })
       .catch((error: unknown) => {
         throw signal.aborted ? timedOut() : this.#faultOf(error as Error);
@@ -88,6 +118,7 @@ export class PeerPort implements Link {
       commonName: this.#commonName ?? '',
       tls: this.#tls,
       serial: this.#serial,
+      members: membersIn(body.toString()),
     };
   }
 

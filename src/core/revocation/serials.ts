@@ -20,6 +20,16 @@ export const canonicalSerial = (hex: string): string => withoutLeadingZeros(hex.
 export const serialFor = (memberId: string, randomHex: string): string =>
   MEMBER_MARK + memberId.padStart(16, '0') + randomHex;
 
+/**
+ * A founder gets certificates before there is a cluster to record them in. However often it asks, they
+ * have these serials, so that one later record covers them all.
+ */
+export function founderSerials(memberId: string): readonly [string, string, string] {
+  const nth = (digit: string): string =>
+    serialFor(memberId, digit.padStart(RANDOM_SERIAL_DIGITS, '0'));
+  return [nth('1'), nth('2'), nth('3')];
+}
+
 /** Null for a serial that names no member, such as a client's, or one from version 0.1. */
 export function memberIdIn(serial: string): string | null {
   const id = MARKED.exec(serial)?.[1];

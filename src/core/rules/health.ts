@@ -15,6 +15,7 @@ import {
 } from '../cluster.ts';
 import { isoTime } from '../durations.ts';
 import type { Cause } from '../findings.ts';
+import { isNameUntilStarted } from '../founding.ts';
 import { printable } from '../input.ts';
 import { admissionOf, isOwnLearner } from '../ownership.ts';
 import {
@@ -107,7 +108,15 @@ export const changeBlockers: ClusterRule = (cluster) => [
 ];
 
 function startOrRemove(cluster: Cluster, member: Member): string {
-  const start = `Start ${serviceOf(cluster.kind)} on ${hostOf(member)}.`;
+  const isFounder =
+    cluster.kind === 'joingate' &&
+    member.name !== '' &&
+    isNameUntilStarted(member.name) &&
+    member.role === 'voter' &&
+    !admissionOf(cluster, member.id);
+  const start = isFounder
+    ? `Run joingate join with the founding token on ${hostOf(member)}.`
+    : `Start ${serviceOf(cluster.kind)} on ${hostOf(member)}.`;
   if (!cluster.hasQuorum) return `${start} ${NO_REMOVAL}`;
   return isOwnLearner(cluster, member)
     ? `Wait for it to start or expire. To end its join now, run: ${removeCommand(member)}`

@@ -40,7 +40,7 @@ export const versionFits: JoinRule = (cluster, { version }) => {
   ];
 };
 
-const clockIsClose: JoinRule = (_cluster, { clockAheadMs }) => {
+export const clockIsClose = ({ clockAheadMs }: Pick<Joiner, 'clockAheadMs'>): Cause[] => {
   if (clockAheadMs === null || Math.abs(clockAheadMs) <= MAX_CLOCK_SKEW_MS) return [];
   const direction = clockAheadMs > 0 ? 'ahead of' : 'behind';
   return [
@@ -107,7 +107,7 @@ const RULES: readonly JoinRule[] = [
   (cluster, candidate) => sansAreFree(established(cluster), candidate),
   versionFits,
   fitsDowngrade,
-  clockIsClose,
+  (_cluster, candidate) => clockIsClose(candidate),
   nobodyIsExpected,
 ];
 

@@ -13,7 +13,7 @@ import type { AdmissionRecord } from '../../core/records.ts';
 import { warningsForNode, type Warning } from '../../core/rules/warnings.ts';
 import { minorsOf, type Minor } from '../../core/versions.ts';
 import type { Components } from '../components.ts';
-import type { Credentials, Issued, NodeKey } from './issuer.ts';
+import type { Credentials, Issued, NodeKey, Serials } from './issuer.ts';
 import { issueRecorded } from './serials.ts';
 
 export interface JoinResult extends AdmittedMember {
@@ -56,6 +56,7 @@ export async function issueJoinResult(
   limits: JoinLimits,
   /** What a joiner says of its etcd, which has not started yet. */
   statedVersion: Minor | null = null,
+  serials?: Serials,
 ): Promise<JoinResult> {
   const { policy } = components;
   const version = statedVersion ?? minorsOf([member])[0] ?? minorsOf(cluster.members)[0];
@@ -66,7 +67,7 @@ export async function issueJoinResult(
     clusterId: cluster.id,
     kind: policy.kind,
     ...(await issueCredentials(components, admission, key, limits, (sans) =>
-      issueRecorded(components, cluster, admission, key, sans),
+      issueRecorded(components, cluster, admission, key, sans, serials),
     )),
     etcdConfig: memberConfig(admission, others, 'existing', policy.tuning, version),
     listeners: listenersOf(policy),

@@ -26,6 +26,7 @@ export async function issueRecorded(
   admission: AdmissionRecord,
   key: NodeKey,
   sans: readonly string[],
+  given?: Serials,
 ): Promise<Issued> {
   const isFirst = !records.admissions.some(({ id }) => id === admission.id);
   const signAndRecord = async (serials: Serials): Promise<Issued> => {
@@ -41,6 +42,6 @@ export async function issueRecorded(
     return server && peer && client ? signAndRecord([server, peer, client]) : issued;
   };
   const newSerial = (): string => serialFor(admission.memberId, randomHex(RANDOM_SERIAL_DIGITS));
-  const fresh: Serials = [newSerial(), newSerial(), newSerial()];
+  const fresh: Serials = given ?? [newSerial(), newSerial(), newSerial()];
   return signAndRecord(fresh);
 }

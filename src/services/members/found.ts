@@ -2,14 +2,13 @@
 
 import { FieldReader, refuseIfAny } from '../../core/findings.ts';
 import { actorOf, type AccessGrant } from '../../core/grants.ts';
-import { certificateSans, readJoiner, type JoinFields } from '../../core/joiner.ts';
+import { certificateSans, readJoiner, type Joiner, type JoinFields } from '../../core/joiner.ts';
 import { listenersOf } from '../../core/listeners.ts';
 import { memberConfig } from '../../core/member-config.ts';
 import { planFounder } from '../../core/plans/founder.ts';
 import { draftAdmission } from '../../core/plans/join.ts';
 import type { AdmissionDraft } from '../../core/records.ts';
 import { withinAllowedRanges } from '../../core/rules/claims.ts';
-import type { Minor } from '../../core/versions.ts';
 import { requireKey, type NodeKey } from '../certificates/issuer.ts';
 import { issueJoinResult, type JoinResult } from '../certificates/join-result.ts';
 import type { Components } from '../components.ts';
@@ -17,13 +16,13 @@ import type { Components } from '../components.ts';
 export async function readFounder(
   { policy, clock, issuer, randomHex }: Components,
   fields: JoinFields,
-): Promise<{ draft: AdmissionDraft; key: NodeKey; version: Minor | null }> {
+): Promise<{ draft: AdmissionDraft; key: NodeKey; joiner: Joiner }> {
   const reader = new FieldReader();
   const joiner = readJoiner(reader, fields, policy, clock.now());
   const key = await requireKey(issuer, reader, fields.csr);
   refuseIfAny(withinAllowedRanges(joiner, policy));
   const request = { joiner, keyId: key.id, admissionId: randomHex(16), policy };
-  return { draft: draftAdmission(request, clock.now()), key, version: joiner.version };
+  return { draft: draftAdmission(request, clock.now()), key, joiner };
 }
 
 /** What the founder's etcd needs to start. */
@@ -31,14 +30,17 @@ export async function prepareFounder(
   components: Components,
   fields: JoinFields,
 ): Promise<Pick<JoinResult, 'etcdConfig' | 'listeners' | 'credentials'>> {
-  const { draft, key, version } = await readFounder(components, fields);
+  const { draft, key, joiner } = await readFounder(components, fields);
   const sans = certificateSans({ ...draft, name: draft.nodeName });
   const { credentials } = await components.issuer.issue(key, sans);
   // Without a token of its own, every cluster founded at this address would have the same ID.
   const token = { 'initial-cluster-token': `joingate-${key.id}` };
   return {
     credentials,
-    etcdConfig: { ...memberConfig(draft, [], 'new', components.policy.tuning, version), ...token },
+    etcdConfig: {
+      ...memberConfig(draft, [], 'new', components.policy.tuning, joiner.version),
+      ...token,
+    },
     listeners: listenersOf(components.policy),
   };
 }

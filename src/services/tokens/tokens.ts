@@ -1,6 +1,6 @@
 import type { Executor } from '../../change/executor.ts';
 import { FieldReader, refuseIfAny } from '../../core/findings.ts';
-import { actorOf, type AccessGrant } from '../../core/grants.ts';
+import { actorOf, type AccessGrant, type Grant } from '../../core/grants.ts';
 import { InvalidValue } from '../../core/input.ts';
 import { MAX_TOKEN_ANCESTORS, MAX_TOKENS_PER_PAGE } from '../../core/limits.ts';
 import { planCreateToken, planRevokeToken } from '../../core/plans/tokens.ts';
@@ -63,11 +63,15 @@ export class Tokens {
 
   /** Needs no etcd. The token gets its record when it is first used or revoked. */
   mintOffline(fields: TokenFields, withPin: boolean, notAfter = Infinity): Minted {
-    const { codec, pin, clock, randomHex } = this.#dependencies;
+    const { clock, randomHex } = this.#dependencies;
     const now = clock.now();
     const grant = newGrant(fields, randomHex(TOKEN_ID_DIGITS), now, notAfter);
-    const token = formatToken({ pin: withPin ? pin : null, credential: codec.sign(grant) });
-    return { record: { ...newRecord(grant), createdAt: now }, token };
+    return { record: { ...newRecord(grant), createdAt: now }, token: this.textOf(grant, withPin) };
+  }
+
+  textOf(grant: Grant, withPin: boolean): string {
+    const { codec, pin } = this.#dependencies;
+    return formatToken({ pin: withPin ? pin : null, credential: codec.sign(grant) });
   }
 
   async mint(fields: TokenFields, caller: AccessGrant): Promise<Minted> {

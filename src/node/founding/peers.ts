@@ -1,0 +1,65 @@
+/** What a founder learns from the others' peer ports, which answer before there is a quorum. */
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import { majorityOf } from '../../core/cluster.ts';
+import { refuseIfAny } from '../../core/findings.ts';
+import { founderPeerUrl, type Founder } from '../../core/founding.ts';
+import { SECOND_MS } from '../../core/limits.ts';
+import { foundersAwaited } from '../../core/rules/founding.ts';
+import type { NodeFolder } from '../node-folder.ts';
+import type { NodeIdentity } from '../node-record.ts';
+import { askEtcd, peerSocket } from '../ports.ts';
+import { endingWith, within, type Task } from '../task.ts';
+
+const POLL_MS = 20;
+/** How long each founder leaves to the one before it. */
+const TURN_MS = 500;
+
+export interface Peers {
+  folder: NodeFolder;
+  node: NodeIdentity;
+  founders: readonly Founder[];
+}
+
+const limited = (task: Task, durationMs: number): AbortSignal =>
+  endingWith(within(durationMs, task.reporter), task.signal).signal;
+
+async function answers(
+  { folder, node }: Peers,
+  { address }: Founder,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const at = address === node.address ? peerSocket(node) : { host: address, port: node.peerPort };
+  return (await askEtcd(folder, { ...at, certificate: 'peerCert' }, '/version', signal)) !== null;
+}
+
+/**
+ * A new etcd opens its peer port, and answers there only after it has asked its peers, in the order
+ * of their URLs. Two that start at once thus wait a second for each other. So a founder lets one
+ * that comes before it in that order start first, if that is on its way.
+ */
+export async function awaitTurn(peers: Peers, task: Task): Promise<void> {
+  const { node, founders } = peers;
+  const earlier = founders.filter((one) => founderPeerUrl(one) < founderPeerUrl(node));
+  if (earlier.length === 0) return;
+  const done = new AbortController();
+  const signal = limited(endingWith(task, done.signal), earlier.length * TURN_MS);
+  await Promise.all(
+    earlier.map(async (one) => {
+      while (!signal.aborted && !(await answers(peers, one, signal))) await sleep(POLL_MS);
+      done.abort();
+    }),
+  );
+}
+
+/** Throws a retryable refusal, which names the founders that are awaited, unless a majority runs. */
+export async function requireMajority(peers: Peers, task: Task): Promise<void> {
+  const { founders } = peers;
+  const signal = limited(task, SECOND_MS);
+  const isUp = await Promise.all(founders.map((one) => answers(peers, one, signal)));
+  task.signal.throwIfAborted();
+  const started = founders.filter((_, index) => isUp[index]);
+  const awaited = founders.filter((_, index) => !isUp[index]);
+  const isEnough = started.length >= majorityOf(founders.length);
+  refuseIfAny(isEnough ? [] : [foundersAwaited(started, awaited)]);
+}
