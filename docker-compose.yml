@@ -1,4 +1,4 @@
-# A founder, two replicas of the gate behind haproxy, and two joiners:
+# Two replicas of the gate behind haproxy, and three members that found a cluster together:
 #   docker compose up --build --detach
 #   docker compose exec gate-1 joingate members --dir /etc/joingate
 # Addresses are fixed, because etcd knows each member by its address.
@@ -26,13 +26,13 @@ x-member: &member
   depends_on: { setup: { condition: service_completed_successfully } }
   restart: on-failure:5
   stop_grace_period: 30s
-
-x-joiner-settings: &joiner-settings
-  JOINGATE_SERVER: https://172.29.93.20:9345
-  JOINGATE_TOKEN_FILE: /run/joingate/join.token
+  environment:
+    JOINGATE_SERVER: https://172.29.93.20:9345
+    JOINGATE_TOKEN_FILE: /run/joingate/founding.token
 
 services:
-  # Makes the gate's folder the first time, and a token for the two joiners each time.
+  # Makes the gate's folder and the founding token, once. A new token at each start would let
+  # members that have lost their volumes found a second cluster.
   setup:
     <<: *confined
     build: { context: ., target: gate }
@@ -43,7 +43,9 @@ services:
         [ -e /etc/joingate/joingate.yaml ] ||
           joingate init --dir /etc/joingate --tls-san 172.29.93.20 \
             --endpoints https://172.29.93.11:2379,https://172.29.93.12:2379,https://172.29.93.13:2379
-        joingate token create --dir /etc/joingate --uses 2 --ttl 1h > /run/joingate/join.token
+        [ -s /run/joingate/founding.token ] ||
+          joingate token create --dir /etc/joingate \
+            --founders ash=172.29.93.11,birch=172.29.93.12,cedar=172.29.93.13 > /run/joingate/founding.token
     volumes: ['gate:/etc/joingate', 'token:/run/joingate']
     network_mode: none
 
@@ -68,21 +70,19 @@ services:
 
   ash:
     <<: *member
-    command: [found, --dir, /etc/joingate, --name, ash, --address, 172.29.93.11]
-    volumes: ['gate:/etc/joingate:ro', 'ash:/var/lib/joingate']
+    command: [join, --name, ash, --address, 172.29.93.11]
+    volumes: ['token:/run/joingate:ro', 'ash:/var/lib/joingate']
     networks: { cluster: { ipv4_address: 172.29.93.11 } }
 
   birch:
     <<: *member
     command: [join, --name, birch, --address, 172.29.93.12]
-    environment: *joiner-settings
     volumes: ['token:/run/joingate:ro', 'birch:/var/lib/joingate']
     networks: { cluster: { ipv4_address: 172.29.93.12 } }
 
   cedar:
     <<: *member
     command: [join, --name, cedar, --address, 172.29.93.13]
-    environment: *joiner-settings
     volumes: ['token:/run/joingate:ro', 'cedar:/var/lib/joingate']
     networks: { cluster: { ipv4_address: 172.29.93.13 } }
 

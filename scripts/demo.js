@@ -1,4 +1,4 @@
-// Founds a real cluster on loopback, grows it through the gate, repairs it, and recovers it.
+// Founds a real cluster on loopback through the gate, repairs it, and recovers it.
 import { parseArgs } from 'node:util';
 import { openStage } from './lib/demo-stage.js';
 import { getEtcd } from './lib/get-etcd.js';
@@ -8,22 +8,29 @@ const REFUSED = 3;
 
 async function play(stage) {
   const block = await claimLoopbackBlock();
-  const [ash, birch, cedar] = [block.next(), block.next(), block.next()];
+  const founders = { ash: block.next(), birch: block.next(), cedar: block.next() };
+  const { ash, cedar } = founders;
   const node = (name, address) => `--node-dir ${name} --name ${name} --address ${address}`;
   const asJoiner = '--token-file join.token';
   const asOperator = '--token-file operator.token';
   stage.set('JOINGATE_SERVER', `https://${ash}:9345`);
 
-  stage.heading('Found a cluster of one, and start the gate');
-  await stage.run(`joingate init --dir gate --endpoints https://${ash}:2379 --tls-san ${ash}`);
-  await stage.run(`joingate found --dir gate ${node('ash', ash)}`);
+  stage.heading('Start the gate. There is no cluster yet');
+  const endpoints = Object.values(founders).map((address) => `https://${address}:2379`);
+  await stage.run(`joingate init --dir gate --endpoints ${endpoints} --tls-san ${ash}`);
   stage.serve(`joingate serve --dir gate --listen ${ash}:9345`);
   await stage.run('joingate token create --dir gate --allow-replace > join.token');
   await stage.run('joingate token create --dir gate --role operator > operator.token');
 
-  stage.heading('Join two nodes. Each is a learner until it has proved itself');
-  await stage.run(`joingate join ${asJoiner} ${node('birch', birch)} --timeout 1m`);
-  await stage.run(`joingate join ${asJoiner} ${node('cedar', cedar)} --timeout 1m`);
+  stage.heading('Three hosts run the same command, and found a cluster together');
+  const list = Object.entries(founders).map(([name, address]) => `${name}=${address}`);
+  await stage.run(`joingate token create --dir gate --founders ${list} > founding.token`);
+  await stage.runAtOnce(
+    Object.keys(founders).map(
+      (name) =>
+        `joingate join --token-file founding.token --node-dir ${name} --name ${name} --timeout 1m`,
+    ),
+  );
   await stage.run(`joingate members ${asOperator}`);
 
   stage.heading('cedar dies');
@@ -33,7 +40,7 @@ async function play(stage) {
   const joinDune = `joingate join ${asJoiner} ${node('dune', cedar)} --timeout 1m`;
   await stage.run(joinDune, REFUSED);
 
-  stage.heading('Do as the refusal says');
+  stage.heading('Do as the refusal says. dune is a learner until it has proved itself');
   await stage.run(`${joinDune} --replace`);
   await stage.run(`joingate members ${asOperator}`);
 

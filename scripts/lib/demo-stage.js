@@ -61,6 +61,16 @@ export function openStage({ etcd, version }) {
     return spawn('/bin/sh', ['-c', script], { cwd: dir, env, detached: true, ...options });
   }
 
+  async function execute(command, pidFile, expectedCode) {
+    const [code] = await once(shell(command, pidFile, { stdio: ['ignore', 1, 1] }), 'exit');
+    // The demo was interrupted, so wait here until the signal's handler ends the process.
+    if (cleaner.stdin.writableEnded) return new Promise(() => {});
+    if (code === expectedCode) return;
+    const log = join(dir, 'gate.log');
+    const tail = existsSync(log) ? readFileSync(log, 'utf8').split('\n').slice(-6).join('\n') : '';
+    throw new Error(`that command exited with ${code}, not ${expectedCode}.\n${tail}`);
+  }
+
   async function close() {
     cleaner.stdin.end();
     await cleanerEnded;
@@ -78,17 +88,16 @@ export function openStage({ etcd, version }) {
 
     heading: (text) => console.log(`\n${bold(`# ${text}`)}`),
 
-    async run(command, expectedCode = 0) {
+    run(command, expectedCode = 0) {
       console.log(bold(`$ ${command}`));
-      const [code] = await once(shell(command, 'command.pid', { stdio: ['ignore', 1, 1] }), 'exit');
-      // The demo was interrupted, so wait here until the signal's handler ends the process.
-      if (cleaner.stdin.writableEnded) return new Promise(() => {});
-      if (code === expectedCode) return;
-      const log = join(dir, 'gate.log');
-      const tail = existsSync(log)
-        ? readFileSync(log, 'utf8').split('\n').slice(-6).join('\n')
-        : '';
-      throw new Error(`that command exited with ${code}, not ${expectedCode}.\n${tail}`);
+      return execute(command, 'command.pid', expectedCode);
+    },
+
+    async runAtOnce(commands) {
+      for (const line of [...commands.map((command) => `${command} &`), 'wait']) {
+        console.log(bold(`$ ${line}`));
+      }
+      await Promise.all(commands.map((command, index) => execute(command, `job-${index}.pid`, 0)));
     },
 
     serve(command) {

@@ -1,6 +1,6 @@
 // The compose file's services as plain processes on loopback, since CI has no container engine.
 import assert from 'node:assert/strict';
-import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import t from 'tap';
 import { parse } from 'yaml';
@@ -89,6 +89,12 @@ t.test('the services make three voters, and come back after a stop', { skip }, a
     }, LONG_WAIT);
   }
   await t.resolves(up(), 'three voters');
+  const token = () => readFileSync(join(engine.volumes, 'token/founding.token'), 'utf8');
+  const firstToken = token();
+  for (const name of ['ash', 'birch', 'cedar']) {
+    t.match(running[name].stderr, 'Asking to found a cluster', `${name} is a founder`);
+    t.notOk(existsSync(`${services[name].root}/etc/joingate`), "and has no gate's folder");
+  }
 
   for (const { code } of await Promise.all(['ash', 'birch', 'gate-1', 'gate-2'].map(stop))) {
     t.equal(code, 0, 'a service stops cleanly');
@@ -99,6 +105,7 @@ t.test('the services make three voters, and come back after a stop', { skip }, a
   await stop('balancer');
 
   await t.resolves(up(), 'three voters again');
+  t.equal(token(), firstToken, 'with no new founding token');
 });
 
 t.test('the member image takes the newest etcd', async (t) => {

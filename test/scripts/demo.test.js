@@ -31,15 +31,16 @@ function leftNothing(t, demo) {
   t.same(listeners(demo), [], 'nothing listens');
 }
 
-t.test('the demo grows a cluster, repairs it, recovers it and cleans up', async (t) => {
+t.test('the demo founds a cluster, repairs it, recovers it and cleans up', async (t) => {
   const demo = launchDemo();
   const output = await succeeded(demo.done);
   const story = [
     `Using etcd ${ETCD.version}`,
-    'Founded cluster',
+    'Asking to found a cluster as birch',
     'cedar-\\w{8} +voter +healthy',
     'Refused: \\S+ belongs to cedar-\\w{8}.*ADDRESS_CONFLICT',
     'Removed cedar-',
+    'Admitted as the learner dune',
     'dune-\\w{8} +voter +healthy',
     '3 of 3 voters healthy',
     'NO_QUORUM',
@@ -65,9 +66,9 @@ t.test('--keep leaves it running, and the commands that it prints work', async (
 });
 
 for (const signal of ['SIGINT', 'SIGKILL']) {
-  t.test(`${signal} in the middle of a join leaves nothing behind`, async (t) => {
+  t.test(`${signal} in the middle of the founding leaves nothing behind`, async (t) => {
     const demo = launchDemo();
-    await until(() => demo.stdout.includes('Admitted as the learner birch'), { timeoutMs: 90_000 });
+    await until(() => demo.stdout.includes('Started etcd'), { timeoutMs: 90_000 });
     demo.kill(signal);
     // Its output stays open until the clean-up has ended.
     t.has(await demo.done, { signal, stderr: '' });
