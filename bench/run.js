@@ -7,6 +7,7 @@ import { canPartition, continueSealed } from '../test/chaos/network.js';
 import { ETCD } from '../test/support/etcd.js';
 import { drawChart } from './chart.js';
 import { isAvailable as hasKubeadm } from './contenders/kubeadm.js';
+import { foundFive, foundThree } from './measures/founding.js';
 import { five, large, three, two } from './measures/joins.js';
 import { limits } from './measures/limits.js';
 import { load } from './measures/load.js';
@@ -21,6 +22,8 @@ const MEASURES = {
   two,
   three,
   five,
+  'found-three': foundThree,
+  'found-five': foundFive,
   large,
   far,
   'slow-disk': slowDisk,

@@ -5,16 +5,17 @@ import { join } from 'node:path';
 import { parse, stringify } from 'yaml';
 import { findProgram } from '../../scripts/lib/programs.js';
 import { TRAITS } from '../../test/support/etcd.js';
+import { connect } from '../../test/support/outsider.js';
 import { run, succeeded } from '../../test/support/processes.js';
 import { until } from '../../test/support/until.js';
 import { HAS_NAMESPACES } from '../stage.js';
+import { timed } from '../stats.js';
 
 const [KUBEADM, KUBECTL, APISERVER] = ['kubeadm', 'kubectl', 'kube-apiserver'].map(findProgram);
 const INIT_PHASES = [
   'certs all',
   'kubeconfig admin',
   'kubeconfig super-admin',
-  'etcd local',
   'control-plane apiserver',
 ];
 const LATER_PHASES = ['upload-config all', 'bootstrap-token', 'addon kube-proxy'];
@@ -55,6 +56,12 @@ async function startEtcd(node) {
   );
 }
 
+function tlsOf(node) {
+  const pki = (file) => etc(node, 'pki/etcd', file);
+  return { caFile: pki('ca.crt'), certFile: pki('peer.crt'), keyFile: pki('peer.key') };
+}
+
+/** Gives the seconds that its etcd took. */
 async function startControlPlane(founder) {
   const version = (await succeeded(run(KUBEADM, ['version', '-o', 'short']))).trim();
   configure(
@@ -70,7 +77,12 @@ async function startControlPlane(founder) {
     }),
   );
   for (const words of INIT_PHASES) await phase(founder, `init phase ${words}`);
-  await startEtcd(founder);
+  const firstVoterSeconds = await timed(async () => {
+    await phase(founder, 'init phase etcd local');
+    await startEtcd(founder);
+    const client = connect(founder.clientUrl, tlsOf(founder));
+    await client.ready().finally(client.close);
+  });
   const onOldEtcd = TRAITS.feedsWatchCache ? [] : ['--watch-cache=false'];
   founder.start(APISERVER, [...(await argumentsIn(founder, 'kube-apiserver.yaml')), ...onOldEtcd]);
 
@@ -84,6 +96,7 @@ async function startControlPlane(founder) {
     '-n kube-system run etcd --image none --labels component=etcd,tier=control-plane ' +
       `--annotations kubeadm.kubernetes.io/etcd.advertise-client-urls=${founder.clientUrl}`,
   );
+  return firstVoterSeconds;
 }
 
 async function prepare(node, founder) {
@@ -105,11 +118,11 @@ async function prepare(node, founder) {
 }
 
 export async function found({ nodes: [founder, ...joiners] }) {
-  await startControlPlane(founder);
+  const firstVoterSeconds = await startControlPlane(founder);
   for (const node of joiners) await prepare(node, founder);
-  const pki = (file) => etc(founder, 'pki/etcd', file);
   return {
-    tls: { caFile: pki('ca.crt'), certFile: pki('peer.crt'), keyFile: pki('peer.key') },
+    firstVoterSeconds,
+    tls: tlsOf(founder),
     join: (node) => Promise.all([phase(node, 'join phase etcd-join'), startEtcd(node)]),
   };
 }
