@@ -73,6 +73,22 @@ const token = {
   revokedAt: null,
 };
 
+const client = {
+  name: 'patroni-db1',
+  state: 'active',
+  keyId: '7c1e5a90d3b2468f0a1b2c3d4e5f6071',
+  serial: '1d4f0b7a92c35e68a0b1c2d3e4f50617',
+  issuedAt: time,
+  expiresAt: '2027-01-31T12:00:00.000Z',
+  ttlSeconds: 31536000,
+  caIds: ['3b9d2f60a17c48e5b6c7d8e9f0a1b2c3'],
+  createdAt: time,
+  createdBy: 'root@ash',
+  revokedAt: null,
+};
+const clientStatus = { ...client, ca: certificate, endpoints: ash.clientUrls };
+const issuedClient = { ...clientStatus, certificate, token: 'eyJ…' };
+
 const expiry = {
   time,
   type: 'expired',
@@ -176,6 +192,11 @@ export const EXAMPLES = {
   },
   tokens: { 200: { tokens: [token] } },
   revokeToken: { id: token.id, 200: { id: token.id, changed: true, seen: true, alsoRevoked: [] } },
+  issueClient: { body: { name: client.name, csr }, 201: issuedClient },
+  clients: { 200: { clients: [client] } },
+  client: { name: client.name, 200: clientStatus },
+  renewClient: { name: client.name, body: { csr }, 200: issuedClient },
+  revokeClient: { name: client.name, 200: { ...client, state: 'revoked', revokedAt: time, changed: true } },
   events: { 200: { events: [{ id: '42', ...expiry }], next: null } },
   reconcile: { 200: { actions: [expiry], findings: [] } },
   snapshot: { 200: '…' },

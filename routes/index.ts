@@ -1,5 +1,6 @@
 import type { Routes } from '../src/http/gate.ts';
 import { admissionRoutes } from './admissions.ts';
+import { clientRoutes } from './clients.ts';
 import { documentRoutes } from './documents.ts';
 import { eventRoutes } from './events.ts';
 import { foundingRoutes } from './founding.ts';
@@ -26,6 +27,7 @@ export const ROUTES: readonly Routes[] = [
   memberRoutes,
   maintenanceRoutes,
   tokenRoutes,
+  clientRoutes,
   eventRoutes,
   reconcileRoutes,
   snapshotRoutes,

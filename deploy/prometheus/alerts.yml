@@ -77,7 +77,7 @@ groups:
       - alert: JoingateCertificateExpiring
         expr: >-
           min by (job, name) (
-            {__name__=~"joingate_(ca|member_certificate)_expiry_timestamp_seconds"}
+            {__name__=~"joingate_(ca|member_certificate|client_certificate)_expiry_timestamp_seconds"}
           ) - time() < 30 * 86400
         for: 10m
         labels: { severity: warning }

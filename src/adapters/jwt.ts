@@ -14,6 +14,7 @@ const MAX_CACHED = 1024;
 const NEW_TOKEN = 'For a new one, run: joingate token create';
 const COPY_AGAIN = `Copy the whole token again. ${NEW_TOKEN}`;
 const WHEN_EXPIRED: Partial<Record<Grant['role'], string>> = {
+  client: "It expires with the client's certificate. An operator must issue the client again.",
   promotion:
     "It expires with the node's certificates. Run joingate renew with --dir, the gate's folder.",
   founding:
@@ -35,12 +36,14 @@ interface Claims {
   replace?: true;
   admission?: string;
   key?: string;
+  client?: string;
   founders?: string;
   cluster?: string;
 }
 
 function claimsOfRole(grant: Grant): Partial<Claims> {
   if (grant.role === 'promotion') return { admission: grant.admissionId, key: grant.keyId };
+  if (grant.role === 'client') return { sub: grant.holder, client: grant.clientId };
   if (grant.role === 'founding') {
     return { founders: formatFounders(grant.founders), cluster: grant.clusterToken };
   }
@@ -77,7 +80,16 @@ function grantOf(claims: Claims): Grant {
     const founders = parseFounders(claims.founders);
     return { ...common, role, founders, clusterToken: claims.cluster };
   }
-  if (v === FORMAT_VERSION && role !== 'promotion' && role !== 'founding' && ROLES.includes(role)) {
+  if (v === FORMAT_VERSION && role === 'client' && claims.client && claims.sub) {
+    return { ...common, role, clientId: claims.client, holder: claims.sub };
+  }
+  if (
+    v === FORMAT_VERSION &&
+    role !== 'promotion' &&
+    role !== 'founding' &&
+    role !== 'client' &&
+    ROLES.includes(role)
+  ) {
     const { uses = null, replace = false, sub = null } = claims;
     return { ...common, role, uses, allowReplace: replace, holder: sub };
   }

@@ -1,3 +1,11 @@
+import type {
+  ClientList,
+  ClientRenewRequest,
+  ClientRequest,
+  ClientRevocation,
+  ClientStatus,
+  IssuedClient,
+} from '../contract/clients.ts';
 import type { EventList, Reconciliation } from '../contract/events.ts';
 import type { FoundedRequest, FoundRequest, FoundResult } from '../contract/founding.ts';
 import type {
@@ -238,6 +246,36 @@ export class GateClient {
 
   async revokeToken(id: string, options?: CallOptions): Promise<void> {
     await this.#call('DELETE', item('tokens', id), null, options);
+  }
+
+  issueClient(request: ClientRequest, options?: CallOptions): Promise<IssuedClient> {
+    return this.#call('POST', '/v1/clients', request, options);
+  }
+
+  /** The dry run of `issueClient`. */
+  async checkClient(request: ClientRequest, options?: CallOptions): Promise<void> {
+    await this.#call('POST', '/v1/clients?dryRun=true', request, options);
+  }
+
+  clients(options?: CallOptions): Promise<ClientList> {
+    return this.#call('GET', '/v1/clients', null, options);
+  }
+
+  client(name: string, options?: CallOptions): Promise<ClientStatus> {
+    return this.#call('GET', item('clients', name), null, options);
+  }
+
+  /** Under the token that came with the client's last certificate, or an operator's. */
+  renewClient(
+    name: string,
+    request: ClientRenewRequest,
+    options?: CallOptions,
+  ): Promise<IssuedClient> {
+    return this.#call('POST', `${item('clients', name)}/renew`, request, options);
+  }
+
+  revokeClient(name: string, options?: CallOptions): Promise<ClientRevocation> {
+    return this.#call('DELETE', item('clients', name), null, options);
   }
 
   /**

@@ -140,6 +140,7 @@ export function resolveSettings(
   const listen = listenOn(values, env);
   // An address such as 127.0.0.2 can be listened on without being on an interface.
   const isOneAddress = canonicalIp(listen.host) !== null && !/^[0.:]+$/.test(listen.host);
+  const etcdUser = values.etcdUser ?? DEFAULT_POLICY.etcdUser;
   const deadFor = (durationMs: number): number => Math.max(durationMs, DEATH_PROOF_MS);
   return {
     policy: {
@@ -156,6 +157,7 @@ export function resolveSettings(
       peerCommonName: values.peerCommonName ?? DEFAULT_POLICY.peerCommonName,
       allowClientsWithoutCerts:
         values.allowClientsWithoutCerts ?? DEFAULT_POLICY.allowClientsWithoutCerts,
+      etcdUser,
       get caId() {
         return folder.caId;
       },
@@ -167,7 +169,7 @@ export function resolveSettings(
     trustProxy: values.trustProxy ?? [],
     reconcileIntervalMs: values.reconcileInterval ?? 5 * SECOND_MS,
     certLifetimeMs: values.certLifetime ?? 365 * DAY_MS,
-    etcdUser: values.etcdUser ?? 'joingate',
+    etcdUser,
     kubeconfig: values.kubeconfig ?? null,
     supervisors: values.supervisor ?? [],
     logLevel: values.logLevel ?? 'info',

@@ -4,7 +4,7 @@ import Type, { type Static } from 'typebox';
 export const ClientRecord = Type.Object({
   /** The common name of its certificates, which etcd's auth takes as a user's name. */
   name: Type.String(),
-  /** New each time that the name is given out, so that an earlier holder's token opens nothing. */
+  /** Differs for each key that the name is given to, so that an earlier holder's token opens nothing. */
   id: Type.String(),
   keyId: Type.String(),
   createdAt: Type.Number(),

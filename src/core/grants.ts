@@ -43,7 +43,16 @@ export interface FoundingGrant extends JoinLimits, Founding {
   holder?: undefined;
 }
 
-export type Grant = AccessGrant | PromotionGrant | FoundingGrant;
+/** Lets one application renew its certificate. */
+export interface ClientGrant extends JoinLimits {
+  id: string;
+  role: 'client';
+  expiresAt: number;
+  clientId: string;
+  holder: string;
+}
+
+export type Grant = AccessGrant | PromotionGrant | FoundingGrant | ClientGrant;
 
 /** The name under which a caller appears in events and the log. */
 export const actorOf = (grant: Grant): string =>

@@ -19,6 +19,8 @@ export interface Policy {
   /** The CN that every peer certificate must have. Null if the members accept any. */
   peerCommonName: string | null;
   allowClientsWithoutCerts: boolean;
+  /** The common name with which the gate calls etcd. */
+  etcdUser: string;
   /** Names the CA of the members' server certificates. */
   caId: string | null;
   /** etcd's tuning keys for every member. */
@@ -52,6 +54,7 @@ export const DEFAULT_POLICY: Policy = {
   orphanGraceMs: 10 * MINUTE_MS,
   peerCommonName: null,
   allowClientsWithoutCerts: false,
+  etcdUser: 'joingate',
   caId: null,
   tuning: {},
 };

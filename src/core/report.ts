@@ -1,5 +1,6 @@
 /** Everything that an operator needs to see of a cluster: `members`, `doctor`, the page and the metrics. */
 
+import type { ClientRecord } from './client-record.ts';
 import { quorumOf, type Cluster, type Member, type Quorum } from './cluster.ts';
 import { worstFirst, type Finding } from './findings.ts';
 import type { NodeReportRecord } from './node-report.ts';
@@ -9,6 +10,7 @@ import { planDueAction } from './plans/reconcile.ts';
 import { afterRestore } from './plans/restore.ts';
 import type { Policy } from './policy.ts';
 import { recoveryOf, type Recovery } from './recovery.ts';
+import { expiringClients } from './rules/clients.ts';
 import { lesserDamage } from './rules/damage.ts';
 import { asMember, awaitedVoters, oldClusterRuns } from './rules/former-voters.ts';
 import { dueChange, pendingChange } from './rules/intents.ts';
@@ -32,6 +34,8 @@ export interface ClusterReport {
   admitting: boolean;
   findings: Finding[];
   recovery: Recovery | null;
+  /** Null if they could not be read. */
+  clients: readonly ClientRecord[] | null;
   snapshotSavedAt: number | null;
 }
 
@@ -39,6 +43,7 @@ export interface ReportRequest {
   /** The Nodes, or why they are unknown. Undefined without --kubeconfig. */
   nodes: readonly KubeNode[] | { finding: Warning } | undefined;
   authorities: readonly CaExpiry[];
+  clients?: readonly ClientRecord[] | null;
   policy: Policy;
   snapshotSavedAt?: number | null;
   nodeReports?: readonly NodeReportRecord[];
@@ -57,7 +62,14 @@ function joinOutlook(cluster: Cluster, policy: Policy): Finding[] {
 
 export function reportOn(
   observed: Cluster,
-  { nodes, authorities, policy, snapshotSavedAt = null, nodeReports = [] }: ReportRequest,
+  {
+    nodes,
+    authorities,
+    clients = null,
+    policy,
+    snapshotSavedAt = null,
+    nodeReports = [],
+  }: ReportRequest,
 ): ClusterReport {
   const cluster = afterRestore(observed);
   const matches = nodes && !('finding' in nodes) ? matchNodes(cluster.members, nodes) : null;
@@ -67,6 +79,7 @@ export function reportOn(
     ...lesserDamage(cluster),
     ...pendingChange(cluster),
     ...clusterWarnings(cluster, authorities),
+    ...expiringClients(clients ?? [], cluster.observedAt),
     ...oldSnapshot(cluster, snapshotSavedAt),
     ...pendingRestarts(cluster, nodeReports),
     ...votersWithoutNode(matches ?? [], policy),
@@ -77,6 +90,7 @@ export function reportOn(
     members: matches?.map(({ member, node }) => ({ ...member, node })) ?? cluster.members,
     formerVoters: awaitedVoters(cluster).map(asMember),
     quorum: quorumOf(cluster),
+    clients,
     admitting: verdictOf(findings.filter(({ allowsJoins }) => !allowsJoins)) === 'open',
     findings: inWorkingOrder(SEVERITIES.flatMap((severity) => withSeverity(findings, severity))),
     snapshotSavedAt,

@@ -40,8 +40,8 @@ async function identifyAmongPasswords(
 
 function wrongRole({ role }: Grant, roles: readonly Grant['role'][]): Refusal {
   if (roles.includes('founding')) return new Refusal(needsFoundingToken());
-  const needed = roles.find((other) => other !== 'promotion');
-  const isForOwner = needed === undefined && roles.length > 0;
+  const needed = roles.find((other) => other !== 'promotion' && other !== 'client');
+  const isForOwner = needed === undefined && roles.includes('promotion');
   return new Refusal(
     forbidden(
       `This needs ${isForOwner ? "the admission's promotion token" : `the ${needed ?? 'operator'} role`}, and the token has the ${role} role.`,
@@ -94,10 +94,10 @@ export function grantOf({ grant }: FastifyRequest): Grant {
   return grant;
 }
 
-/** For a route that no promotion token may call. */
+/** For a route that neither a node's own token nor a client's may call. */
 export function accessGrantOf(request: FastifyRequest): AccessGrant {
   const grant = grantOf(request);
-  if (grant.role === 'promotion' || grant.role === 'founding') {
+  if (grant.role === 'promotion' || grant.role === 'founding' || grant.role === 'client') {
     throw new TypeError(`A ${grant.role} token got past its routes.`);
   }
   return grant;

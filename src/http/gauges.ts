@@ -111,6 +111,13 @@ export function gaugesOf({ report, tokens, caller, authorities }: Scrape): Regis
       authorities.map(({ name, expiresAt }) => [{ name }, seconds(expiresAt)]),
     ],
     [
+      'client_certificate_expiry_timestamp_seconds',
+      'When the newest certificate of a client expires, unless it is revoked.',
+      (report?.clients ?? [])
+        .filter(({ revokedAt }) => revokedAt === null)
+        .map(({ name, expiresAt }) => [{ name }, seconds(expiresAt)]),
+    ],
+    [
       'token_expiry_timestamp_seconds',
       `When a token expires, for the ${MAX_TOKENS_SHOWN} that expire first.`,
       tokenSeries(tokens ?? []),

@@ -4,6 +4,15 @@ import type { FastifyInstance } from 'fastify';
 import type { GateOptions } from './open.ts';
 
 export * from '../client/index.ts';
+export type {
+  ClientInfo,
+  ClientList,
+  ClientRenewRequest,
+  ClientRequest,
+  ClientRevocation,
+  ClientStatus,
+  IssuedClient,
+} from '../contract/clients.ts';
 export type { Finding, MemberRef } from '../contract/common.ts';
 export type { Event, EventList, Reconciliation } from '../contract/events.ts';
 export type {

@@ -24,7 +24,12 @@ function timeProblem({ validFrom, validTo }: X509Certificate, now: number): stri
   return now > to ? `expired at ${isoTime(to)}` : null;
 }
 
-function leafFault(pem: string, caPem: string, key: string, now: number): CredentialFault | null {
+export function leafFault(
+  pem: string,
+  caPem: string,
+  key: string,
+  now: number,
+): CredentialFault | null {
   const [leaf, ...intermediates] = certificatesIn(pem);
   if (!leaf) return { problem: 'is missing or damaged', isAboutTime: false };
   if (!leaf.checkPrivateKey(createPrivateKey(key))) {

@@ -24,7 +24,7 @@ export function ownerToKeep(dir: string): Owner | null {
 }
 
 /** Only the last folder gets `mode`. Node's own recursive mkdir never returns under /proc. */
-function makeFolder(dir: string, mode?: number): void {
+export function makeFolder(dir: string, mode?: number): void {
   if (fs.existsSync(dir)) return;
   makeFolder(dirname(dir));
   fs.mkdirSync(dir, { mode });

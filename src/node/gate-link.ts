@@ -33,17 +33,19 @@ export class GateLink {
     return this.#open({ servers, ca: this.#settings.readCa(), pin }, credential);
   }
 
-  /** Under the node's promotion token. What the user gave beats what the node has saved. */
-  async asMember({
-    gate,
-    promotion,
-  }: Pick<MemberRecord, 'gate' | 'promotion'>): Promise<Connection> {
+  /** Under the node's promotion token. */
+  asMember({ gate, promotion }: Pick<MemberRecord, 'gate' | 'promotion'>): Promise<Connection> {
+    return this.asHolder(gate, promotion.token);
+  }
+
+  /** Under a saved token. What the user gave beats the contact that was saved with it. */
+  async asHolder(gate: GateContact, token: string): Promise<Connection> {
     const contact = {
       servers: this.servers(gate.servers),
       ca: this.#settings.readCa() ?? gate.ca,
       pin: gate.pin,
     };
-    return this.#open(contact, promotion.token);
+    return this.#open(contact, token);
   }
 
   servers(saved: readonly string[] = []): string[] {

@@ -13,7 +13,7 @@ const trustOf = ({ pem, certificate }: Authority): Trust => ({
   signer: caIdOf(String(certificate)) ?? '',
 });
 
-/** The common names are k3s's. etcd's auth takes one as a user, so no request may choose it. */
+/** A member's common names are k3s's. etcd's auth takes one as a user, so no join may choose it. */
 export function createIssuer(
   authorities: () => Authorities,
   lifetimeMs: number,
@@ -34,6 +34,13 @@ export function createIssuer(
     trust() {
       const { server, peer } = authorities();
       return { server: trustOf(server), peer: trustOf(peer) };
+    },
+
+    async issueClient({ spki }, commonName, ttlMs, serial) {
+      const { server } = authorities();
+      const leaf = { spki, commonName, serial, lifetimeMs: ttlMs };
+      const signed = await signLeaf(server, { ...leaf, usages: ['clientAuth'], sans: [] });
+      return { ...signed, ca: server.pem };
     },
 
     async issue({ spki }, sans, serials) {

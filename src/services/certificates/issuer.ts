@@ -35,6 +35,13 @@ export interface CertificateIssuer {
   readCsr(pem: string): Promise<NodeKey>;
   /** `sans` is complete, canonical and has no repeats: IPs and DNS names, for server and peer. */
   issue(key: NodeKey, sans: readonly string[], serials?: Serials): Promise<Issued>;
+  /** An application's certificate, with the bundle that holds its CA. */
+  issueClient(
+    key: NodeKey,
+    name: string,
+    lifetimeMs: number,
+    serial: string,
+  ): Promise<{ pem: string; ca: string; expiresAt: number }>;
   trust(): { server: Trust; peer: Trust };
   /** Every CA that the gate depends on, by its file's name. */
   readonly authorities: readonly CaExpiry[];

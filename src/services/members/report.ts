@@ -7,6 +7,7 @@ import { needExamination, type Depth } from '../../core/plans/examination.ts';
 import { answer } from '../../core/plans/outcome.ts';
 import { noSuchMember } from '../../core/plans/removal.ts';
 import { reportOn, type ClusterReport, type MemberReport } from '../../core/report.ts';
+import { clientsIfKnown } from '../certificates/clients.ts';
 import type { Components } from '../components.ts';
 
 /** Readers that share an observation share its report, and whatever is rendered from that. */
@@ -34,16 +35,18 @@ export async function reportCluster(
   const { issuer, policy } = components;
   const inputs = await Promise.all([
     observing,
+    clientsIfKnown(components),
     components.nodes?.recentWithin(policy.probeTimeoutMs),
     components.snapshotSavedAt.get(),
     components.nodeReports.get(),
   ]);
-  const [cluster, nodes, snapshotSavedAt, nodeReports] = inputs;
+  const [cluster, clients, nodes, snapshotSavedAt, nodeReports] = inputs;
   const known = reports.get(cluster);
   if (known?.inputs.every((input, at) => input === inputs[at])) return known.report;
   const report = reportOn(cluster, {
     nodes,
     authorities: issuer.authorities,
+    clients,
     policy,
     snapshotSavedAt,
     nodeReports,

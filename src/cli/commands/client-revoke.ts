@@ -1,0 +1,24 @@
+import { FieldReader } from '../../core/findings.ts';
+import { parseClientName } from '../../core/rules/clients.ts';
+import { JSON_FLAG, type CommandSpec } from '../command.ts';
+import { CLIENT_FLAGS, withClient, type ClientFlags } from '../reach-gate.ts';
+
+export const command: CommandSpec = {
+  name: 'client revoke',
+  argument: { syntax: '<name>', help: "the client's name" },
+  summary: "Put all of a client's certificates on the revocation list, and end its renewals.",
+  flags: [...CLIENT_FLAGS, JSON_FLAG],
+  example: 'joingate client revoke patroni-db1 --dir /etc/joingate',
+  async run(flags: ClientFlags, invocation) {
+    const reader = new FieldReader();
+    const name = reader.read('name', invocation.args[0] ?? '', parseClientName);
+    reader.finish();
+    const revoked = await withClient(flags, invocation, (client) => client.revokeClient(name));
+    invocation.report(revoked, [
+      revoked.changed ? `Revoked the client ${name}.` : `The client ${name} was revoked before.`,
+      'Members that run joingate sync refuse its new connections. Open ones last until a rollout.',
+      'To see whether any member would still accept it, run:',
+      '    joingate doctor',
+    ]);
+  },
+};
