@@ -115,6 +115,16 @@ const forwarded = (answer) => ({
   503: unavailable('No supervisor answers. Tried https://10.0.0.11:6443 (silent for 8s). …'),
 });
 
+const ref = { id: dune.id, name: dune.name };
+const rollout = {
+  id: 'c7a19e04d2b6f358',
+  state: 'running',
+  actor: 'root@ash',
+  startedAt: time,
+  members: [{ ...ref, state: 'waiting' }],
+  findings: [],
+};
+
 export const EXAMPLES = {
   join: {
     body: { name: 'dune', address: '10.0.0.14', csr, etcdVersion: '3.5.30', ttlSeconds: 30 },
@@ -186,6 +196,21 @@ export const EXAMPLES = {
     },
   },
   endMaintenance: { id: dune.id, 200: { changed: true, member: dune } },
+  rollout: { 200: { rollout } },
+  startRollout: {
+    200: {
+      changed: true,
+      rollout,
+      differences: [{ member: ref, settings: [{ key: 'snapshot-count', from: null, to: '5000' }], awaitingRestart: [] }],
+    },
+  },
+  abortRollout: { 200: { changed: true, rollout: { ...rollout, state: 'aborted' } } },
+  takeTurn: {
+    id,
+    body: { rolloutId: rollout.id, bundles: { server: '9b2f…', peer: '41ce…' } },
+    200: { settings: { tuning: { 'snapshot-count': 5000 }, allowClientsWithoutCerts: false } },
+  },
+  endTurn: { id, body: { rolloutId: rollout.id } },
   createToken: {
     body: { role: 'join', ttlSeconds: 3600, uses: 2, cidr: token.cidr },
     201: { ...token, token: 'K10…::eyJ…' },

@@ -11,6 +11,7 @@ import { maintenanceRoutes } from './maintenance.ts';
 import { memberRoutes } from './members.ts';
 import { reconcileRoutes } from './reconcile.ts';
 import { rejoinRoutes } from './rejoin.ts';
+import { rolloutRoutes } from './rollout.ts';
 import { snapshotRoutes } from './snapshot.ts';
 import { supervisorRoutes } from './supervisor.ts';
 import { syncRoutes } from './sync.ts';
@@ -26,6 +27,7 @@ export const ROUTES: readonly Routes[] = [
   leaveRoutes,
   memberRoutes,
   maintenanceRoutes,
+  rolloutRoutes,
   tokenRoutes,
   clientRoutes,
   eventRoutes,

@@ -69,7 +69,7 @@ export class LongPoll {
           isWaiting = true;
           const pauseMs = this.#pauseMsAfter(error);
           await (wakeOn?.(Math.min(MAX_PAUSE_MS, leftMs)) ??
-            this.#pause(Math.min(pauseMs, leftMs), signal));
+            this.pause(Math.min(pauseMs, leftMs), signal));
           // A last attempt at the deadline could take a whole probe timeout beyond it.
           if (signal?.aborted || this.#clock.now() >= until) throw error;
         }
@@ -79,7 +79,8 @@ export class LongPoll {
     }
   }
 
-  async #pause(durationMs: number, signal?: AbortSignal): Promise<void> {
+  /** Sleeps, but ends early once this replica has changed something. */
+  async pause(durationMs: number, signal?: AbortSignal): Promise<void> {
     if (signal?.aborted) return;
     const woken = new AbortController();
     const wake = (): void => woken.abort();

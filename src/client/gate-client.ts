@@ -24,6 +24,14 @@ import type {
 import type { Member, MemberList, Removal } from '../contract/members.ts';
 import type { Problem } from '../contract/problem.ts';
 import type { RejoinRequest } from '../contract/rejoin.ts';
+import type {
+  RolloutAbort,
+  RolloutStart,
+  RolloutStatus,
+  Turn,
+  TurnRequest,
+  TurnResult,
+} from '../contract/rollout.ts';
 import type { SnapshotInfo, SnapshotSaved } from '../contract/snapshot.ts';
 import type { DesiredState } from '../contract/sync.ts';
 import type { MintedToken, Revocation, TokenList, TokenRequest } from '../contract/tokens.ts';
@@ -223,6 +231,30 @@ export class GateClient {
   ): Promise<MaintenanceResult> {
     const path = withQuery(`${item('members', id)}/maintenance`, { ...request });
     return this.#call('DELETE', path, null, options);
+  }
+
+  rollout(options?: CallOptions): Promise<RolloutStatus> {
+    return this.#call('GET', '/v1/rollout', null, options);
+  }
+
+  startRollout(
+    options: CallOptions & { dryRun?: boolean; force?: boolean } = {},
+  ): Promise<RolloutStart> {
+    const { dryRun, force } = options;
+    return this.#call('POST', withQuery('/v1/rollout', { dryRun, force }), null, options);
+  }
+
+  abortRollout(options?: CallOptions): Promise<RolloutAbort> {
+    return this.#call('DELETE', '/v1/rollout', null, options);
+  }
+
+  /** A node's part in a rollout, under its own token. */
+  takeTurn(id: string, request: TurnRequest, options?: WaitOptions): Promise<Turn> {
+    return this.#call('POST', `${item('join', id)}/turn`, request, options);
+  }
+
+  endTurn(id: string, result: TurnResult, options?: WaitOptions): Promise<void> {
+    return this.#call('POST', `${item('join', id)}/turn/result`, result, options);
   }
 
   events(options: CallOptions & { limit?: number; before?: string } = {}): Promise<EventList> {

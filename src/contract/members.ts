@@ -1,6 +1,7 @@
 import Type, { type Static } from 'typebox';
 import { CLUSTER_KINDS } from '../core/names.ts';
 import { CLOSED, Finding, flag, HexId, nullable, oneOf, Time } from './common.ts';
+import { Rollout } from './rollout.ts';
 
 export const Member = Type.Object(
   {
@@ -92,6 +93,12 @@ export const MemberList = Type.Object(
       }),
     ),
     findings: Type.Array(Finding, { description: 'Worst first.' }),
+    rollout: Type.Optional(
+      Type.Object(Rollout.properties, {
+        ...CLOSED,
+        description: 'Present while one is running or halted.',
+      }),
+    ),
     recovery: Type.Optional(Recovery),
   },
   CLOSED,

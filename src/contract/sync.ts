@@ -18,6 +18,20 @@ export const DesiredState = Type.Object(
   {
     tag: Type.String({ description: 'It changes whenever another field does.' }),
     authorities: Type.Object({ server: Authority, peer: Authority }, CLOSED),
+    rollout: Type.Optional(
+      Type.Object(
+        {
+          id: Type.String(),
+          restarted: Type.Optional(
+            Type.Integer({
+              description:
+                'How many members have had their turn. Absent if this one has only its lock to release.',
+            }),
+          ),
+        },
+        { ...CLOSED, description: 'Present while the node must ask for its turn in a rollout.' },
+      ),
+    ),
     report: Type.Optional(
       Type.Object(NodeReport.properties, {
         ...CLOSED,

@@ -62,3 +62,9 @@ export function pinnedCa(served: string, pin: string): string | null {
     return null;
   }
 }
+
+/** How a rollout names the two CA bundles. */
+export function bundlesOf(server: string, peer: string): { server: string; peer: string } {
+  const hashOf = (pem: string): string => createHash('sha256').update(pem).digest('hex');
+  return { server: hashOf(server), peer: hashOf(peer) };
+}

@@ -88,3 +88,7 @@ export const MAX_SNAPSHOT_AGE_MS = DAY_MS;
 // Warnings
 export const EXPIRY_WARNING_MS = 30 * DAY_MS;
 export const SLOW_PROBE_MS = 250;
+
+/** Of the log of a member that has halted a rollout. */
+export const MAX_LOG_LINES = 16;
+export const MAX_LOG_COLUMNS = 500;

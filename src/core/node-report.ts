@@ -10,6 +10,17 @@ export const NodeReport = Type.Object({
     maxItems: 8,
     description: 'The files that etcd reads only as it starts, and that have changed since.',
   }),
+  settings: Type.Optional(
+    Type.Record(
+      Type.String(),
+      Type.Union([Type.String({ maxLength: 2000 }), Type.Number(), Type.Boolean()]),
+      {
+        maxProperties: 64,
+        propertyNames: { maxLength: 64 },
+        description: "The gate's settings that the node has, for a rollout's dry run.",
+      },
+    ),
+  ),
 });
 export type NodeReport = Static<typeof NodeReport>;
 

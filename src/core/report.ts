@@ -11,12 +11,14 @@ import { afterRestore } from './plans/restore.ts';
 import type { Policy } from './policy.ts';
 import { recoveryOf, type Recovery } from './recovery.ts';
 import { expiringClients } from './rules/clients.ts';
+import type { RolloutRecord, RolloutTarget } from './rollout.ts';
 import { lesserDamage } from './rules/damage.ts';
 import { asMember, awaitedVoters, oldClusterRuns } from './rules/former-voters.ts';
 import { dueChange, pendingChange } from './rules/intents.ts';
 import { activeReservation, clusterCauses, serverIsExpected } from './rules/join.ts';
 import { pendingRestarts } from './rules/node-reports.ts';
 import { votersWithoutNode } from './rules/orphans.ts';
+import { progressOf, rolloutWarnings, type RolloutProgress } from './rules/rollout-progress.ts';
 import { oldSnapshot } from './rules/snapshots.ts';
 import { inWorkingOrder } from './rules/under-alarm.ts';
 import { clusterWarnings, type CaExpiry, type Warning } from './rules/warnings.ts';
@@ -33,6 +35,8 @@ export interface ClusterReport {
   quorum: Quorum;
   admitting: boolean;
   findings: Finding[];
+  /** One that is running or halted. */
+  rollout: RolloutProgress | null;
   recovery: Recovery | null;
   /** Null if they could not be read. */
   clients: readonly ClientRecord[] | null;
@@ -45,6 +49,7 @@ export interface ReportRequest {
   authorities: readonly CaExpiry[];
   clients?: readonly ClientRecord[] | null;
   policy: Policy;
+  rollout?: { record: RolloutRecord; own: RolloutTarget | null } | null;
   snapshotSavedAt?: number | null;
   nodeReports?: readonly NodeReportRecord[];
 }
@@ -67,17 +72,21 @@ export function reportOn(
     authorities,
     clients = null,
     policy,
+    rollout,
     snapshotSavedAt = null,
     nodeReports = [],
   }: ReportRequest,
 ): ClusterReport {
   const cluster = afterRestore(observed);
   const matches = nodes && !('finding' in nodes) ? matchNodes(cluster.members, nodes) : null;
+  const progress =
+    rollout && progressOf(cluster, rollout.record, { reports: nodeReports, own: rollout.own });
   const findings = worstFirst<Finding>([
     ...joinOutlook(cluster, policy),
     ...oldClusterRuns(cluster),
     ...lesserDamage(cluster),
     ...pendingChange(cluster),
+    ...(progress ? rolloutWarnings(cluster, rollout.record, progress) : []),
     ...clusterWarnings(cluster, authorities),
     ...expiringClients(clients ?? [], cluster.observedAt),
     ...oldSnapshot(cluster, snapshotSavedAt),
@@ -94,6 +103,7 @@ export function reportOn(
     admitting: verdictOf(findings.filter(({ allowsJoins }) => !allowsJoins)) === 'open',
     findings: inWorkingOrder(SEVERITIES.flatMap((severity) => withSeverity(findings, severity))),
     snapshotSavedAt,
+    rollout: progress && ['running', 'halted'].includes(progress.state) ? progress : null,
     recovery: recoveryOf(cluster),
   };
 }

@@ -2,10 +2,6 @@
 
 import Type, { type Static } from 'typebox';
 
-/** Of the log of a member that did not come back. */
-export const MAX_LOG_LINES = 16;
-export const MAX_LOG_COLUMNS = 500;
-
 const text = Type.String();
 const member = Type.Object({ id: text, name: text });
 
@@ -24,6 +20,17 @@ const RolloutTarget = Type.Object({
 });
 export type RolloutTarget = Static<typeof RolloutTarget>;
 
+/** For two sets of bundles, or of tuning keys, in any order. */
+export const haveSameEntries = (a: Record<string, unknown>, b: Record<string, unknown>): boolean =>
+  Object.keys({ ...a, ...b }).every((key) => a[key] === b[key]);
+
+export const isSameTarget = (a: RolloutTarget, b: RolloutTarget): boolean =>
+  haveSameEntries(a.tuning, b.tuning) &&
+  haveSameEntries(a.bundles, b.bundles) &&
+  a.allowClientsWithoutCerts === b.allowClientsWithoutCerts;
+
+export type TurnSettings = Omit<RolloutTarget, 'bundles'>;
+
 const Halt = Type.Object({
   member,
   reason: text,
@@ -38,6 +45,8 @@ export type RolloutState = (typeof ROLLOUT_STATES)[number];
 
 export const RolloutRecord = Type.Object({
   id: text,
+  /** A snapshot carries the record into another cluster, where it means nothing. */
+  clusterId: text,
   /** Stays `running` if the last member to be restarted is removed. Ask `stateOf`. */
   state: Type.Enum(ROLLOUT_STATES),
   actor: text,
@@ -49,8 +58,6 @@ export const RolloutRecord = Type.Object({
   /** The IDs of the members at the last write. Each is in one of the two. */
   waiting: Type.Array(text),
   restarted: Type.Array(text),
-  /** `isByHand`: its sync cannot restart etcd, so an operator must, and the rollout holds no lock. */
-  turn: Type.Union([Type.Object({ memberId: text, isByHand: Type.Boolean() }), Type.Null()]),
   halt: Type.Optional(Halt),
 });
 export type RolloutRecord = Static<typeof RolloutRecord>;

@@ -3,6 +3,7 @@
 import type { Event } from '../contract/events.ts';
 import type * as join from '../contract/join.ts';
 import type * as members from '../contract/members.ts';
+import type { Rollout } from '../contract/rollout.ts';
 import type { MintedToken, TokenInfo } from '../contract/tokens.ts';
 import type { Minted } from '../services/tokens/tokens.ts';
 import { refOf } from '../core/cluster.ts';
@@ -10,6 +11,7 @@ import { isoTime } from '../core/durations.ts';
 import type { FoundingGrant } from '../core/grants.ts';
 import type { EventRecord, TokenRecord } from '../core/records.ts';
 import { progressOf } from '../core/rules/promotion.ts';
+import type { RolloutProgress } from '../core/rules/rollout-progress.ts';
 import type { AdmittedMember } from '../core/ownership.ts';
 import type { JoinResult } from '../services/certificates/join-result.ts';
 import type { ClusterReport, MemberReport } from '../core/report.ts';
@@ -42,6 +44,11 @@ export const presentMember = (member: MemberReport): members.Member => ({
   ...(member.node !== undefined && { node: member.node && { name: member.node.name } }),
 });
 
+export const presentRollout = (progress: RolloutProgress): Rollout => ({
+  ...progress,
+  startedAt: isoTime(progress.startedAt),
+});
+
 export const presentCluster = (report: ClusterReport): members.MemberList => ({
   clusterId: report.cluster.id,
   kind: report.cluster.kind,
@@ -54,6 +61,7 @@ export const presentCluster = (report: ClusterReport): members.MemberList => ({
     .map(presentMember),
   ...(report.formerVoters.length > 0 && { formerVoters: report.formerVoters.map(presentMember) }),
   findings: report.findings,
+  ...(report.rollout && { rollout: presentRollout(report.rollout) }),
   ...(report.recovery && { recovery: report.recovery }),
 });
 

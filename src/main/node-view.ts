@@ -77,7 +77,7 @@ export async function viewFromNode(access: MemberAccess, isThorough: boolean): P
   });
   try {
     const examining = examine(components, isThorough ? 'everything' : 'symptoms');
-    const list = presentCluster(await reportCluster(components, examining));
+    const list = presentCluster(await reportCluster(components, examining, { hasFolder: false }));
     // That finding is about the gate's settings, and these endpoints were only guesses.
     return { ...list, findings: list.findings.filter(({ code }) => code !== 'ENDPOINTS_STALE') };
   } finally {

@@ -136,6 +136,18 @@ export class NodeFolder {
     return { settings, restartDue: hasNewCa || isNewToEtcd };
   }
 
+  /** Puts an earlier `etcd.yaml` and its record back, with no check: etcd has run with them. */
+  restoreConfig(text: string | null, record: NodeRecord): void {
+    if (text !== null && text !== this.readConfig())
+      this.#write('.', [{ name: 'etcd.yaml', text, mode: PUBLIC }]);
+    if (formatRecord(record) !== readIfPresent(this.dir, 'admission.json')) this.saveRecord(record);
+  }
+
+  /** For a command's own progress. It must hold no secret. */
+  saveNote(name: string, text: string): void {
+    this.#write('.', [{ name, text, mode: PUBLIC }]);
+  }
+
   /** Adds the lines that an earlier joingate left out of `etcd.yaml`. It needs no gate. */
   completeConfig(record: NodeRecord): ConfigChanges {
     const text = this.readConfig();

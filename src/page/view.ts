@@ -9,6 +9,7 @@ import { headline } from './headline.ts';
 import { memberTable } from './members.ts';
 import { picture } from './picture.ts';
 import type { Poller } from './poller.ts';
+import { rolloutProgress } from './rollout.ts';
 
 const SECTIONS =
   'note verdict outage picture joins findings all-well titles members events-note events';
@@ -26,7 +27,10 @@ export function clearView(): void {
 export function showCluster(list: MemberList): void {
   const { head, rows } = memberTable(list.members);
   show('picture', [picture(list)]);
-  show('joins', joinsUnderWay(list.members));
+  show('joins', [
+    ...joinsUnderWay(list.members),
+    ...(list.rollout ? [rolloutProgress(list.rollout, list.members)] : []),
+  ]);
   show('findings', [
     ...list.findings.map(findingCard),
     ...(list.recovery ? [recoveryCard(list.recovery)] : []),

@@ -11,6 +11,7 @@ const files = await Promise.all([
   import('./renew.ts'),
   import('./members.ts'),
   import('./members-remove.ts'),
+  import('./rollout.ts'),
   import('./doctor.ts'),
   import('./events.ts'),
   import('./reconcile.ts'),

@@ -189,7 +189,7 @@ function isMeant(held: MaintenanceRecord, { owner, boot }: EndRequest): boolean 
   return held.owner === undefined && held.renewedAt < boot.startedAt;
 }
 
-const notBack = ({ kind }: Cluster, member: Member): Cause => ({
+export const notBack = ({ kind }: Cluster, member: Member): Cause => ({
   code: 'MEMBER_UNHEALTHY',
   member: refOf(member),
   message: `${sentence(label(member))} ${member.failure ? describeFailure(member.failure) : 'has not started'}, so it stays in maintenance.`,

@@ -14,6 +14,7 @@ import { stopEtcd } from '../stop-etcd.ts';
 import type { Task } from '../task.ts';
 import { renewCertificates } from './certificates.ts';
 import { rejoin } from './rejoin.ts';
+import { resumeTurn } from './rollout.ts';
 import type { StepInput, StepResult, SyncOptions } from './step.ts';
 import { STEPS } from './steps.ts';
 
@@ -97,12 +98,21 @@ function workFor(
 /** Throws if it could not begin. The lock is not held while the gate is asked, which may take long. */
 export async function runPass(options: SyncOptions, wait: Wait, task: Task): Promise<PassResult> {
   const { folder } = options;
-  const saved = folder.readRecord();
-  const record = saved?.state === 'withdrawn' && saved.former ? saved : requireMember(folder);
+  const read = (): MemberRecord => {
+    const saved = folder.readRecord();
+    return saved?.state === 'withdrawn' && saved.former ? saved : requireMember(folder);
+  };
+  const errors: unknown[] = [];
+  const { done = [] } = await resumeTurn(options, read(), task).catch((error: unknown) => {
+    errors.push(error);
+    return { done: [] };
+  });
+  task.reporter.note(...done);
+  const record = read();
   const heard = await ask(options, record, wait, task);
   const pass = async (): Promise<PassResult | null> => {
     if (!isDeepStrictEqual(folder.readRecord(), record)) return null;
-    const result: PassResult = { record, done: [], warnings: [], errors: [], againInMs: Infinity };
+    const result: PassResult = { record, done, warnings: [], errors, againInMs: Infinity };
     for (const work of workFor(options, record, heard, task)) {
       task.signal.throwIfAborted();
       try {

@@ -4,12 +4,13 @@ import { isDeepStrictEqual } from 'node:util';
 import type { NodeReport } from '../../core/node-report.ts';
 import { restartPending } from '../../core/rules/node-reports.ts';
 import { memberNameOf } from '../node-record.ts';
+import { settingsOf } from '../rollout/settings.ts';
 import { briefly } from './briefly.ts';
 import { changedSinceStart } from './running-etcd.ts';
 import { controlsEtcd, type Step, type StepInput } from './step.ts';
 
 /** Each new value is a write to etcd, so nothing here may change while the node is idle. */
-function describe({ options, desired }: StepInput): NodeReport {
+function describe({ options, record, desired }: StepInput): NodeReport {
   const changed = changedSinceStart(options.folder);
   // One run by hand says nothing about the service that runs beside it.
   const service = !options.watches && desired.report?.watches ? desired.report : null;
@@ -18,6 +19,7 @@ function describe({ options, desired }: StepInput): NodeReport {
     controlsEtcd: service?.controlsEtcd ?? controlsEtcd(options),
     etcdRuns: changed !== null,
     awaitingRestart: changed ?? [],
+    settings: settingsOf(record),
   };
 }
 

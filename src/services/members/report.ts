@@ -9,6 +9,7 @@ import { noSuchMember } from '../../core/plans/removal.ts';
 import { reportOn, type ClusterReport, type MemberReport } from '../../core/report.ts';
 import { clientsIfKnown } from '../certificates/clients.ts';
 import type { Components } from '../components.ts';
+import { ownTarget } from '../rollout/target.ts';
 
 /** Readers that share an observation share its report, and whatever is rendered from that. */
 const reports = new WeakMap<Cluster, { inputs: unknown[]; report: ClusterReport }>();
@@ -31,16 +32,18 @@ export async function examine(components: Components, depth: Depth): Promise<Obs
 export async function reportCluster(
   components: Components,
   observing: Promise<Cluster> = examine(components, 'symptoms'),
+  { hasFolder = true } = {},
 ): Promise<ClusterReport> {
   const { issuer, policy } = components;
   const inputs = await Promise.all([
     observing,
     clientsIfKnown(components),
+    components.rollout.get(),
     components.nodes?.recentWithin(policy.probeTimeoutMs),
     components.snapshotSavedAt.get(),
     components.nodeReports.get(),
   ]);
-  const [cluster, clients, nodes, snapshotSavedAt, nodeReports] = inputs;
+  const [cluster, clients, rollout, nodes, snapshotSavedAt, nodeReports] = inputs;
   const known = reports.get(cluster);
   if (known?.inputs.every((input, at) => input === inputs[at])) return known.report;
   const report = reportOn(cluster, {
@@ -48,6 +51,7 @@ export async function reportCluster(
     authorities: issuer.authorities,
     clients,
     policy,
+    rollout: rollout && { record: rollout, own: hasFolder ? ownTarget(components) : null },
     snapshotSavedAt,
     nodeReports,
   });

@@ -7,6 +7,7 @@ import type { PromotionGrant } from '../../core/grants.ts';
 import type { AdmissionRecord } from '../../core/records.ts';
 import type { Components } from '../components.ts';
 import { joinStatus } from '../members/admission.ts';
+import { rolloutDue } from '../rollout/due.ts';
 import type { SyncRecords } from './records.ts';
 
 const POLL_MS = 250;
@@ -35,6 +36,7 @@ async function desiredState(components: Components, grant: PromotionGrant): Prom
   const admission = await requireAdmission(components, records, grant);
   const state: Omit<DesiredState, 'tag'> = {
     authorities: components.issuer.trust(),
+    rollout: rolloutDue(records, admission),
     report: records.reports.find(({ admissionId }) => admissionId === admission.id)?.report,
   };
   const tag = createHash('sha256').update(JSON.stringify(state)).digest('hex').slice(0, 32);
@@ -51,7 +53,7 @@ export async function awaitDesiredState(
   for (;;) {
     const state = await desiredState(components, grant);
     if (state.tag !== knownTag || clock.now() >= until) return state;
-    await clock.sleep(POLL_MS, signal);
+    await components.longPoll.pause(POLL_MS, signal);
     if (signal?.aborted) return state;
   }
 }

@@ -1,0 +1,47 @@
+/** `rollout.json`: how far this node's turn has come, so that it goes on after a kill or a power cut. */
+
+import type { TurnResult } from '../../contract/rollout.ts';
+import { parseJson } from '../../core/input.ts';
+import { openAsOwner, readIfPresent } from '../files.ts';
+import type { NodeFolder } from '../node-folder.ts';
+import type { MemberRecord } from '../node-record.ts';
+
+const NAME = 'rollout.json';
+
+/**
+ * - `stopping`: etcd may be down. The new settings are not in use, though they may be half written.
+ * - `starting`: the old etcd has ended, and the new settings are written.
+ * - `undoing`: the member did not come back, and gets its old configuration again.
+ * - `failed`: all that is left is to tell the gate.
+ */
+const OPEN_PHASES = ['stopping', 'starting', 'undoing', 'failed'] as const;
+
+export interface OpenTurn {
+  rolloutId: string;
+  phase: (typeof OPEN_PHASES)[number];
+  startedAt: number;
+  /** The size of `start.log` as the turn began. */
+  logOffset: number;
+  before: Pick<MemberRecord, 'etcdConfig' | 'listeners'> & { yaml: string | null };
+  failure?: TurnResult['failure'];
+}
+
+/** After a reset, a recovery or a move, the old configuration is another member's. */
+const whoseTurn = ({ clusterId, memberId, node }: MemberRecord): string =>
+  `${clusterId} ${memberId} ${node.address} ${node.listenAddress}`;
+
+export function readTurn(folder: NodeFolder, record: MemberRecord): OpenTurn | null {
+  const text = readIfPresent(folder.dir, NAME, openAsOwner) ?? '';
+  const turn = parseJson(text) as (OpenTurn & { member: string }) | null | undefined;
+  return turn?.member === whoseTurn(record) && OPEN_PHASES.includes(turn.phase) ? turn : null;
+}
+
+/** A turn that is `over` stays in the file, which then shows the configuration from before it. */
+export function saveTurn<Turn extends Omit<OpenTurn, 'phase'> & { phase: string }>(
+  folder: NodeFolder,
+  record: MemberRecord,
+  turn: Turn,
+): Turn {
+  folder.saveNote(NAME, `${JSON.stringify({ ...turn, member: whoseTurn(record) }, null, 2)}\n`);
+  return turn;
+}

@@ -1,0 +1,103 @@
+import type { WaitTimeout } from '../../change/long-poll.ts';
+import type { Cluster } from '../../core/cluster.ts';
+import { refuseIfAny } from '../../core/findings.ts';
+import { actorOf, type Grant } from '../../core/grants.ts';
+import { rolloutRecord } from '../../core/observation.ts';
+import {
+  planTurn,
+  planTurnResult,
+  type ResultRequest,
+  type TurnRequest,
+} from '../../core/plans/rollout-turn.ts';
+import { planAbort, planStart, type RolloutChange } from '../../core/plans/rollout.ts';
+import type { RecordRef } from '../../core/records.ts';
+import type { RolloutRecord, TurnSettings } from '../../core/rollout.ts';
+import { knowledgeBlockers } from '../../core/rules/health.ts';
+import { progressOf, type RolloutProgress } from '../../core/rules/rollout-progress.ts';
+import { differenceOf, type Difference } from '../../core/rules/rollout-settings.ts';
+import type { Components } from '../components.ts';
+import { ownTarget } from './target.ts';
+
+const ROLLOUT: RecordRef = { kind: 'rollout' };
+
+const progress = async (
+  components: Components,
+  cluster: Cluster,
+  rollout: RolloutRecord,
+): Promise<RolloutProgress> =>
+  progressOf(cluster, rollout, {
+    reports: await components.nodeReports.get(),
+    own: ownTarget(components),
+  });
+
+/** The record is read with the members, so that neither is older than the other. */
+export async function latestRollout(components: Components): Promise<RolloutProgress | null> {
+  const observation = await components.observer.fresh([ROLLOUT]);
+  refuseIfAny(knowledgeBlockers(observation));
+  const rollout = rolloutRecord(observation);
+  return rollout && progress(components, observation, rollout);
+}
+
+export async function startRollout(
+  components: Components,
+  { grant, force, dryRun }: { grant: Grant; force: boolean; dryRun: boolean },
+): Promise<RolloutChange<RolloutProgress> & { differences: Difference[] }> {
+  const { executor, nodeReports, randomHex } = components;
+  nodeReports.forget();
+  const [target, reports] = [ownTarget(components), await nodeReports.get()];
+  const request = { id: randomHex(8), actor: actorOf(grant), force, target, reports };
+  const { result, observation } = await executor[dryRun ? 'dryRun' : 'record']({
+    plan: (seen) => planStart(seen, request),
+    grant,
+    records: [ROLLOUT],
+  });
+  return {
+    changed: result.changed && !dryRun,
+    rollout: await progress(components, observation, result.rollout),
+    differences: observation.members.map((m) => differenceOf(observation, m, target, reports)),
+  };
+}
+
+export async function abortRollout(
+  components: Components,
+  grant: Grant,
+): Promise<RolloutChange<RolloutProgress | null>> {
+  const { result, observation } = await components.executor.record({
+    plan: (seen) => planAbort(seen, actorOf(grant)),
+    grant,
+    records: [ROLLOUT],
+  });
+  const { changed, rollout } = result;
+  return { changed, rollout: rollout && (await progress(components, observation, rollout)) };
+}
+
+export async function takeTurn(
+  components: Components,
+  asked: Omit<TurnRequest, 'own'>,
+  waitTimeout: WaitTimeout,
+): Promise<TurnSettings | null> {
+  const { grant } = asked;
+  const { result } = await components.executor.change({
+    plan: (seen) => planTurn(seen, { ...asked, own: ownTarget(components) }),
+    grant,
+    records: [ROLLOUT, { kind: 'removedKey', id: grant.keyId }],
+    isOwnIntent: () => false,
+    waitTimeout,
+  });
+  return result;
+}
+
+export async function endTurn(
+  { executor }: Components,
+  request: ResultRequest,
+  waitTimeout: WaitTimeout,
+): Promise<void> {
+  const { grant } = request;
+  await executor.record({
+    plan: (seen) => planTurnResult(seen, request),
+    grant,
+    records: [ROLLOUT, { kind: 'removedKey', id: grant.keyId }],
+    isOwnIntent: () => false,
+    waitTimeout,
+  });
+}
