@@ -17,13 +17,13 @@ import {
   watched,
 } from './tables.js';
 
-function spare(members, { joiner, maxVoters = 3, ...facts } = {}) {
+function spare(members, { joiner, grant, maxVoters = 3, ...facts } = {}) {
   const place = { name: 'fir', address: '10.0.0.6', peerPort: 2380, clientPort: 2379, sans: [] };
   return planJoin(observed(members, facts), {
     joiner: { ...place, version: null, clockAheadMs: null, replaceDead: true, ...joiner },
     keyId: 'key-dune',
     admissionId: 'new',
-    grant: grantOf(),
+    grant: grantOf(grant),
     policy: { ...policy, maxVoters },
   });
 }
@@ -53,7 +53,7 @@ const atCedar = { address: addressOf('cedar') };
 table(t, 'a spare', [
   ['where there is room', spare('ash birch'), 'add fir'],
   ['in a full cluster writes nothing', spare('ash birch cedar'), 'CLUSTER_FULL'],
-  ['beside a voter that runs and is unwell', spare('ash birch cedar:catching-up'), 'CLUSTER_FULL MEMBER_UNHEALTHY'],
+  ['beside a voter that runs and is unwell', spare('ash birch cedar:unhealthy'), 'CLUSTER_FULL MEMBER_UNHEALTHY'],
   ['beside a silent voter', spare(DEAD), 'need watch cedar'],
   ['starts the count', spare(DEAD, silent({ cedar: 0 })), 'REPLACE_PENDING; note +unreachable'],
   ['until its last two seconds', spare(DEAD, silent({ cedar: 57.9 })), 'REPLACE_PENDING'],
@@ -75,10 +75,10 @@ table(t, 'a spare', [
 // prettier-ignore
 table(t, 'a spare removes nobody if its join would then fail', [
   ['as the cluster would still be full', spare(`${DEAD} dune`, dead), 'CLUSTER_FULL'],
-  ['as another voter is unwell', spare(`${DEAD} dune elm:catching-up`, { ...dead, maxVoters: 5 }), 'MEMBER_UNHEALTHY'],
+  ['as another voter is unwell', spare(`${DEAD} dune elm:unhealthy`, { ...dead, maxVoters: 5 }), 'MEMBER_UNHEALTHY'],
   ['as its etcd is too old', spare(DEAD, { ...dead, joiner: { version: { major: 3, minor: 5 } } }), 'VERSION_TOO_OLD'],
   ["as it has a living voter's name", spare(DEAD, { ...dead, joiner: { name: 'birch' } }), 'NAME_CONFLICT'],
-  ['as its token is used up', planJoin(observed(DEAD, { ...dead, token: { used: 1, keyIds: [] } }), { joiner: { replaceDead: true }, grant: grantOf({ uses: 1 }) }), 'UNAUTHENTICATED'],
+  ['as its token is used up', spare(DEAD, { ...dead, grant: { uses: 1 }, token: { used: 1, keyIds: [] } }), 'UNAUTHENTICATED'],
   ['as there is no quorum', spare('ash:unhealthy birch:unreachable', { hasQuorum: false }), 'NO_QUORUM MEMBER_UNHEALTHY'],
 ]);
 
@@ -88,7 +88,7 @@ t.test('a spare waits through what is wrong with the cluster, and not with itsel
   const partitions = ['c1', 'c2'].map((clusterId) => ({ url: '', clusterId, memberNames: [] }));
   t.ok(waits('ash birch cedar'), 'a full cluster');
   t.ok(waits(DEAD, heard), 'a voter that only the gate cannot reach');
-  t.ok(waits('ash birch:catching-up cedar:unreachable', dead), 'a quorum at risk');
+  t.ok(waits('ash birch:unhealthy cedar:unreachable', dead), 'a quorum at risk');
   t.ok(waits('ash', { partitions }), 'a split');
   t.notOk(waits('ash birch cedar', { joiner: { replaceDead: false } }), 'no other joiner does');
   t.notOk(waits('ash birch cedar', { joiner: { name: 'birch' } }), "a voter's name");
