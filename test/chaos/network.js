@@ -97,11 +97,11 @@ class Host {
 let bridges = 0;
 
 /** A bridge with a namespace for each host. Only for a process that `isSealed` when it started. */
-export async function bridgedNetwork() {
+export async function bridgedNetwork({ subnet, firstHost = 1 } = {}) {
   const serial = bridges++;
   const bridge = `bridge${serial}`;
   // From 198.18.0.0/15, which is set aside for test networks.
-  const prefix = `198.18.${serial % 256}`;
+  const prefix = subnet ?? `198.18.${serial % 256}`;
   const holders = [];
   await ip(
     // Without a MAC address of its own, a bridge may change it whenever a port comes or goes.
@@ -115,7 +115,7 @@ export async function bridgedNetwork() {
 
     async addHost() {
       const holder = await startInNewNamespace('sleep', ['infinity']);
-      const number = holders.push(holder);
+      const number = holders.push(holder) + firstHost - 1;
       const name = `port${serial}-${number}`;
       await ip(
         `link add name ${name} type veth peer name eth0 netns ${holder.pid}`,

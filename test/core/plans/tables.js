@@ -28,6 +28,7 @@ function memberOf(word, index) {
     alive,
     answeredAt: alive ? url : null,
     peerUrls: [`https://${host}:2380`],
+    clientUrls: [`https://${host}:2379`],
     hosts: [host],
     version: '3.7.4',
     lagEntries: null,

@@ -1,21 +1,19 @@
 #cloud-config
-# The other two nodes, at 10.0.0.12 and 10.0.0.13. Give each a host name, and start both at once.
+# Every machine of the group boots from this file. It founds, joins, or waits as a spare.
 # Fill in the tarball's address and checksum, etcd's checksum from its release's SHA256SUMS,
-# and a token from the founder:
-#   joingate token create --dir /etc/joingate --uses 2 --ttl 1h
-# User data stays readable from the host, so keep the token short-lived and counted.
+# and a token from the gate. docs/spares.md says which.
 package_update: true
 # Debian 13 has Node 20.19. Its etcd 3.5.16 has known faults, so etcd comes from its own release.
 packages: [ca-certificates, curl, nodejs]
 
 write_files:
   - path: /etc/joingate-node/settings
-    content: |
-      JOINGATE_SERVER=https://10.0.0.11:9345
-      JOINGATE_TOKEN_FILE=/etc/joingate-node/token
-  - path: /etc/joingate-node/token
     permissions: '0600'
-    content: JOIN_TOKEN
+    content: |
+      JOINGATE_SERVER=https://10.0.0.10:9345
+      JOINGATE_TOKEN=THE_TOKEN
+      JOINGATE_REPLACE_DEAD=true
+      JOINGATE_TIMEOUT=0
 
 runcmd:
   - |
@@ -32,5 +30,4 @@ runcmd:
     ln -s /opt/joingate/dist/joingate.cjs /usr/local/bin/joingate
     cp /opt/joingate/deploy/systemd/joingate* /etc/systemd/system/
     systemd-sysusers /opt/joingate/deploy/systemd/sysusers.conf
-    systemctl daemon-reload
-  - systemctl enable --now joingate-join joingate-renew.timer
+  - systemctl enable --now joingate-join joingate-sync joingate-leave
