@@ -13,9 +13,18 @@ import { tally } from './lib/tally.js';
 const JOBS = Math.min(availableParallelism() + 2, 8);
 
 /** Left out by default, so that the everyday run stays short. */
-const LONG_SUITES = ['chaos', 'deploy', 'kubernetes', 'network', 'recovery', 'release'].map(
-  (name) => join('test', name),
-);
+const LONG_SUITES = [
+  'chaos',
+  'deploy',
+  'kubernetes',
+  'network',
+  'recovery',
+  'release',
+  'rotation',
+  'spares',
+  'systemd',
+  'upgrade',
+].map((name) => join('test', name));
 
 /** Given a folder, tap would run its helpers too. */
 const testsIn = (path) =>

@@ -19,7 +19,7 @@ function host() {
     writeFileSync(join(units, `${target}.target`), '[Unit]\n');
   }
   mkdirSync(join(root, 'usr/bin'), { recursive: true });
-  for (const program of ['joingate', 'etcd']) {
+  for (const program of ['joingate', 'etcd', 'mkdir', 'sh', 'true']) {
     writeFileSync(join(root, 'usr/bin', program), '#!/bin/sh\n', { mode: 0o755 });
   }
   return { units, verify: () => run(analyze, ['verify', `--root=${root}`, ...UNITS]) };
@@ -33,13 +33,18 @@ t.test('systemd has nothing to say against any unit', { skip }, async (t) => {
   t.match((await verify()).stderr, 'ProtectSistem', 'it would notice a misspelt key');
 });
 
-t.test("systemd rates the gate's exposure under 2 of 10", { skip }, async (t) => {
-  const rate = (unit) =>
-    run(analyze, ['security', '--offline=true', '--threshold=19', join(SHIPPED, unit)]);
-  t.has(await rate('joingate.service'), { code: 0 });
-  t.has(
-    await rate('joingate-join.service'),
-    { code: 1 },
-    'a unit that runs as root would not pass',
-  );
-});
+t.test(
+  "systemd rates the gate's exposure under 2 of 10, and sync's under 3.5",
+  { skip },
+  async (t) => {
+    const rate = (unit, limit) =>
+      run(analyze, ['security', '--offline=true', `--threshold=${limit}`, join(SHIPPED, unit)]);
+    t.has(await rate('joingate.service', 19), { code: 0 });
+    t.has(await rate('joingate-sync.service', 34), { code: 0 });
+    t.has(
+      await rate('joingate-join.service', 34),
+      { code: 1 },
+      'a unit with no sandbox would not pass',
+    );
+  },
+);

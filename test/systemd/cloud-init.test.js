@@ -1,21 +1,12 @@
-import { examplesOf, openSite, skip } from './site.js';
+import { examplesOf, hasVoters, openSite, skip } from './site.js';
 import t from 'tap';
 import { until } from '../support/until.js';
 
-t.test('a group from the cloud-init files', { skip, bail: true }, async (t) => {
+t.test('a group from the cloud-init files', { skip }, async (t) => {
   const site = await openSite(t, 10);
   const [gate, ...founders] = await site.addHosts('gate', 'ash', 'birch', 'cedar');
   const [foundingToken, spareToken] = examplesOf('spares.md').slice(-2);
-  const voters = async () => {
-    const { members } = JSON.parse(await gate.sh('joingate members --dir /etc/joingate --json'));
-    const healthy = members.filter(({ role, state }) => role === 'voter' && state === 'healthy');
-    return healthy.map(({ nodeName }) => nodeName).sort();
-  };
-  const becomes = (t, names) =>
-    t.resolves(
-      until(async () => String(await voters()) === names, { everyMs: 1000, timeoutMs: 120_000 }),
-      `the voters are ${names}`,
-    );
+  const becomes = (t, names) => hasVoters(t, gate, names);
 
   await t.test('three machines found the cluster', async (t) => {
     await site.cloudInit(gate, 'gate.yaml');

@@ -1,5 +1,6 @@
 // Hosts at the manual's addresses, on a bridge with no way out, and what they download.
 import { skip as unsealed } from '../network/sealed.js';
+import assert from 'node:assert/strict';
 import { chmodSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { parse } from 'yaml';
@@ -11,6 +12,7 @@ import { ETCD } from '../support/etcd.js';
 import { run, succeeded } from '../support/processes.js';
 import { needs } from '../support/programs.js';
 import { tempDir } from '../support/sandbox.js';
+import { until } from '../support/until.js';
 import { Host, write } from './host.js';
 
 export const skip = unsealed || needs('systemd-nspawn', 'journalctl', 'pgrep', 'curl').skip;
@@ -20,6 +22,18 @@ export const examplesOf = (page) =>
   [...readFileSync(join(ROOT, 'docs', page), 'utf8').matchAll(/```sh\n([^`]*)```/g)].map(
     ([, text]) => text,
   );
+
+/** Waits until these are the members, and all are healthy voters. */
+export function hasVoters(t, gate, names) {
+  const label = ({ nodeName, role, state }) =>
+    role === 'voter' && state === 'healthy' ? nodeName : `${nodeName} (${state} ${role})`;
+  const areThese = async () => {
+    const { members } = JSON.parse(await gate.sh('joingate members --dir /etc/joingate --json'));
+    assert.equal(members.map(label).sort().join(), names);
+    return true;
+  };
+  return t.resolves(until(areThese, { everyMs: 1000, timeoutMs: 90_000 }), `voters: ${names}`);
+}
 
 export async function openSite(t, firstHost) {
   await ip('link set lo up');
