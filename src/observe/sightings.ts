@@ -7,8 +7,7 @@ import type { Sighting } from '../core/rules/founding.ts';
 import type { EtcdAccess } from '../store/endpoints.ts';
 import { EtcdFault, orFault } from '../store/etcd.ts';
 
-/** A port that is just closing fails TLS too, so that failure counts only if it lasts. */
-const TLS_RECHECK_MS = 100;
+const RECHECK_MS = 100;
 
 type Answer = Omit<Sighting, 'url'>;
 
@@ -20,7 +19,8 @@ async function sight(
   const failsTls = (answer: unknown): boolean =>
     answer instanceof EtcdFault && answer.kind === 'tls';
   let answer = await orFault(ask());
-  if (failsTls(answer)) answer = await clock.sleep(TLS_RECHECK_MS).then(() => orFault(ask()));
+  // A port that is just closing fails TLS too, so that failure counts only if it lasts.
+  if (failsTls(answer)) answer = await clock.sleep(RECHECK_MS).then(() => orFault(ask()));
   if (!(answer instanceof EtcdFault)) return { url, ...answer };
   return failsTls(answer) || answer.kind === 'denied'
     ? { url, clusterId: null, members: null }
@@ -36,10 +36,8 @@ const atPeerPort = (access: EtcdAccess, url: string): Promise<Sighting | null> =
 const atClientPort = (access: EtcdAccess, url: string): Promise<Sighting | null> =>
   sight(access, url, async () => {
     const { etcd, timeoutMs } = access;
-    const [{ clusterId }, listed] = await Promise.all([
-      etcd.status(url, timeoutMs),
-      orFault(etcd.listMembers(url, timeoutMs)),
-    ]);
+    const { clusterId } = await etcd.status(url, timeoutMs);
+    const listed = await orFault(etcd.listMembers(url, timeoutMs));
     return { clusterId, members: listed instanceof EtcdFault ? null : listed };
   });
 
@@ -48,12 +46,24 @@ const atClientPort = (access: EtcdAccess, url: string): Promise<Sighting | null>
  * client port time out. So on the usual ports, an answer from the peer port ends the wait.
  */
 async function atHost(access: EtcdAccess, clientUrl: string): Promise<Sighting | null> {
+  const { clock } = access;
   const { host = '', port } = hostAndPort(clientUrl) ?? {};
+  if (port !== DEFAULT_CLIENT_PORT) return atClientPort(access, clientUrl);
+  const askPeer = (): Promise<Sighting | null> =>
+    atPeerPort(access, founderPeerUrl({ address: host }));
+  const peer = askPeer();
+  const early = await clock.within(RECHECK_MS, peer);
+  if (early) return early;
+
   const client = atClientPort(access, clientUrl);
-  if (port !== DEFAULT_CLIENT_PORT) return client;
   // It is not always awaited, and Node would then call its failure unhandled.
   client.catch(() => undefined);
-  return (await atPeerPort(access, founderPeerUrl({ address: host }))) ?? client;
+  let seen = await peer;
+  // etcd may have opened its ports between the two calls.
+  while (!seen && (await clock.within(RECHECK_MS, client)) === undefined) {
+    seen = await Promise.race([askPeer(), client]);
+  }
+  return seen ?? client;
 }
 
 /** Probes the founders, the gate's endpoints, and the members that this replica has seen. */

@@ -8,7 +8,7 @@ import { SECOND_MS } from '../../core/limits.ts';
 import { foundersAwaited } from '../../core/rules/founding.ts';
 import type { NodeFolder } from '../node-folder.ts';
 import type { NodeIdentity } from '../node-record.ts';
-import { askEtcd, peerSocket } from '../ports.ts';
+import { acceptsConnections, askEtcd, peerSocket } from '../ports.ts';
 import { endingWith, within, type Task } from '../task.ts';
 
 const POLL_MS = 20;
@@ -24,13 +24,22 @@ export interface Peers {
 const limited = (task: Task, durationMs: number): AbortSignal =>
   endingWith(within(durationMs, task.reporter), task.signal).signal;
 
-async function answers(
+/** It is polled, and an attempt at TLS costs far more than a refused connection. */
+export const etcdAnswers = async (
+  folder: NodeFolder,
+  at: Parameters<typeof askEtcd>[1],
+  signal: AbortSignal,
+): Promise<boolean> =>
+  (await acceptsConnections({ host: at.host, port: at.port }, TURN_MS)) &&
+  (await askEtcd(folder, at, '/version', signal)) !== null;
+
+function answers(
   { folder, node }: Peers,
   { address }: Founder,
   signal: AbortSignal,
 ): Promise<boolean> {
   const at = address === node.address ? peerSocket(node) : { host: address, port: node.peerPort };
-  return (await askEtcd(folder, { ...at, certificate: 'peerCert' }, '/version', signal)) !== null;
+  return etcdAnswers(folder, { ...at, certificate: 'peerCert' }, signal);
 }
 
 /**

@@ -11,11 +11,11 @@ import { Failure } from '../failure.ts';
 import type { NodeFolder } from '../node-folder.ts';
 import { joinRequestFor, recordOf, type FounderRecord } from '../node-record.ts';
 import type { JoinOptions } from '../options.ts';
-import { askEtcd, isListening, peerSocket } from '../ports.ts';
+import { isListening, peerSocket } from '../ports.ts';
 import type { Voter } from '../promotion.ts';
 import { retry } from '../retry.ts';
 import { endingWith, within, type Task } from '../task.ts';
-import { awaitTurn, requireMajority } from './peers.ts';
+import { awaitTurn, etcdAnswers, requireMajority } from './peers.ts';
 import { explainOldGate } from './prepare.ts';
 
 const POLL_MS = 20;
@@ -53,7 +53,7 @@ async function forbidFounding(
 /** etcd accepts a client at once, and answers it when the cluster has a leader and knows this member. */
 function servesSoon(folder: NodeFolder, { node }: FounderRecord, task: Task): Promise<boolean> {
   const at = { ...peerSocket(node), port: node.clientPort, certificate: 'clientCert' } as const;
-  return soon(task, async (signal) => (await askEtcd(folder, at, '/version', signal)) !== null);
+  return soon(task, (signal) => etcdAnswers(folder, at, signal));
 }
 
 type AskGate = (options: WaitOptions) => Promise<Admission>;
@@ -102,7 +102,7 @@ export async function startFounder(
   task.reporter.doing(`Waiting for the cluster ${clusterId} to form`);
 
   const { client, contact } = await gate.asMember({ gate: record.gate, promotion: callback });
-  const csr = await folder.csrFor(folder.ensureKey());
+  const [csr] = await Promise.all([folder.csrFor(folder.ensureKey()), client.warmUp()]);
   const askGate: AskGate = (options) =>
     client
       .founded(id, { ...joinRequestFor(node), csr, clusterId, memberId }, options)
