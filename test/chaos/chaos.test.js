@@ -6,6 +6,7 @@ import { ETCD } from '../support/etcd.js';
 import { run, succeeded } from '../support/processes.js';
 import { until } from '../support/until.js';
 import { Checks } from './checks.js';
+import { expectRefusal } from './founding.js';
 import { loopbackNetwork } from './network.js';
 import { newDiary } from './run.js';
 import { Site } from './site.js';
@@ -21,6 +22,7 @@ t.test('a short run breaks no guarantee', async (t) => {
   );
   t.ok(counts.joins >= 6, 'nodes joined');
   t.equal(counts['operation: recover'], 2, 'each cluster was recovered');
+  t.equal(counts['operation: found together'], 1, 'one was founded together');
   t.match(Object.keys(counts).join(), 'fault: ', 'faults struck');
 });
 
@@ -40,6 +42,11 @@ t.test('each check can fail', async (t) => {
   await patient.comesToRest();
   await client.raw.delete().prefix('/writer/');
   await t.rejects(patient.nothingIsLost(), { rule: 'writes' });
+
+  const stranger = await site.newNode();
+  const token = await site.mint('--founders', `${stranger.name}=${stranger.host.address}`);
+  await expectRefusal(site, stranger, token);
+  await t.rejects(expectRefusal(site, stranger, 'no-founding-token'), { rule: 'founding' });
 
   const learner = await client.addMember(`https://${nextAddress()}:2380`);
   await t.rejects(watch(3000).comesToRest(), { rule: 'rest', message: `learner ${learner}` });

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Random } from '../simulation/random.js';
 import { Checks } from './checks.js';
+import { foundTogether } from './founding.js';
 import { playRecovery } from './recovery.js';
 import { playRound } from './round.js';
 import { Site } from './site.js';
@@ -28,8 +29,10 @@ export async function runCluster({ seed, joins, network, say }) {
   const site = new Site(network, diary);
   let checks;
   try {
-    await site.found();
+    // An odd seed's cluster starts from one voter, so that it passes through two.
+    const endFounding = await (seed % 2 === 0 ? foundTogether(site, random) : site.found());
     checks = new Checks(site);
+    await endFounding?.(checks);
     while ((diary.counts.joins ?? 0) < joins) await playRound(site, checks, random);
     await playRecovery(site, checks, random);
     await checks.nothingIsLost();

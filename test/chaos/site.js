@@ -82,22 +82,32 @@ export class Site {
     this.diary = diary;
   }
 
+  /** Founds a cluster of one, with the `found` command. */
   async found() {
     const founder = await this.newNode();
-    const inGateDir = (...args) => succeeded(cli([...args, '--dir', this.#gateDir]));
-    await inGateDir('init', '--endpoints', founder.clientUrl);
-    writeFileSync(join(this.#gateDir, 'joingate.yaml'), stringify(SETTINGS), { flag: 'a' });
+    await this.startGate([founder]);
     await succeeded(
       this.#launch(founder.host, ['found', '--dir', this.#gateDir, ...founder.flags]).done,
     );
-    this.voters.push(founder);
+  }
+
+  async mint(...flags) {
+    return (await succeeded(cli(['token', 'create', '--dir', this.#gateDir, ...flags]))).trim();
+  }
+
+  /** Makes the gate's folder and starts its replicas, for a cluster that `founders` will start. */
+  async startGate(founders) {
+    const endpoints = founders.map((node) => node.clientUrl).join();
+    await succeeded(cli(['init', '--endpoints', endpoints, '--dir', this.#gateDir]));
+    writeFileSync(join(this.#gateDir, 'joingate.yaml'), stringify(SETTINGS), { flag: 'a' });
+    this.voters.push(...founders);
 
     for (const [index, interval] of RECONCILE_INTERVALS.entries()) {
       const host = await this.network.addHost();
       this.replicas.push({ name: `replica ${index + 1}`, host, interval, index });
       this.startReplica(this.replicas.at(-1));
     }
-    this.#env.JOINGATE_TOKEN = (await inGateDir('token', 'create', '--role', 'operator')).trim();
+    this.#env.JOINGATE_TOKEN = await this.mint('--role', 'operator');
     this.operatorHost = await this.network.addHost();
     await until(() => this.replicas.every(({ daemon }) => daemon.log().includes('"listening"')));
   }

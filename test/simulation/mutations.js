@@ -77,6 +77,16 @@ export const MUTATIONS = {
     patch('core/plans/admission.ts', 'record && !outlivedRemoval(cluster, record)', 'false'),
     patch('core/plans/former-voter.ts', 'removedAt === null ? []', 'true ? []'),
   ],
+  // Let a founder found again, although a member knows that it has started.
+  'founded-before': [patch('core/rules/founding.ts', 'entry?.clientUrls.length', 'false')],
+  // Found a cluster beside another one.
+  'other-cluster': [
+    patch(
+      'core/rules/founding.ts',
+      'if (other) return',
+      'if (other) return [];\nif (other) return',
+    ),
+  ],
   // Keep a learner's admission alive under the lock, and then expect it to be unchanged.
   'own-writes': [
     patch(

@@ -3,6 +3,7 @@ import { CHECKERS } from './checkers/index.js';
 import { checkRecords, leftovers } from './checkers/leftovers.js';
 import { Violation } from './checkers/violation.js';
 import { isMajority, votersIn } from './model/cluster.js';
+import { foundTogether } from './stories/founding.js';
 import { STORIES } from './stories/index.js';
 import { recover } from './stories/recovery.js';
 import { trace } from './trace.js';
@@ -13,6 +14,12 @@ const TIME_LIMIT_MS = 300_000;
 const PASS_INTERVAL_MS = 5000;
 /** The share of runs that end in a recovery, unless the plan says. */
 const RECOVERY_SHARE = 0.05;
+
+/** Every twentieth seed starts with no cluster, and tells only its founding. */
+const foundingPlan = (seed) =>
+  seed % 20 === 0
+    ? { founders: [3, 5, 3, 5, 1][(seed / 20) % 5], stories: [], recovers: false }
+    : undefined;
 
 /** Whether too many hosts are gone for good. The `quorum` checker has judged whose doing that is. */
 function isBeyondRepair({ cluster, lostIds }) {
@@ -46,6 +53,12 @@ async function play(world, unfinished) {
     await STORIES[story.name].tell(world);
     unfinished.delete(story);
   };
+  if (world.founding) {
+    const founding = { name: 'founding' };
+    unfinished.add(founding);
+    await foundTogether(world);
+    unfinished.delete(founding);
+  }
   await Promise.all(world.plan.stories.map(tell));
   await clearUp(world);
   checkRecords(world);
@@ -73,7 +86,7 @@ async function watchProgress(world, unfinished) {
  * is the trace, if it was asked for. `plan` fixes parts of the run that the seed would choose.
  */
 export async function runSeed(seed, { isTraced = false, plan } = {}) {
-  const world = new World(seed, plan);
+  const world = new World(seed, plan ?? foundingPlan(seed));
   const lines = [];
   if (isTraced) world.observe(trace(world, lines));
   for (const makeObserver of [...CHECKERS, census]) world.observe(makeObserver(world));

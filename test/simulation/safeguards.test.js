@@ -5,6 +5,7 @@ import { loadSimulation } from './load.js';
 import { MUTATIONS } from './mutations.js';
 
 const MAX_SEEDS = 300;
+const FOUNDING = { founders: 3, stories: [], recovers: false };
 
 /** The rule that must break. A `plan` steers the runs to a situation that few seeds reach. */
 const EXPECTED = {
@@ -32,6 +33,8 @@ const EXPECTED = {
   'own-writes': { rule: 'rule 16' },
   lineage: { rule: 'rule 18', plan: { voters: 3, stories: [], recovers: true } },
   'shut-out': { rule: 'rule 18', plan: { voters: 3, stories: [], recovers: true } },
+  'founded-before': { rule: 'rule 19', plan: FOUNDING },
+  'other-cluster': { rule: 'rule 19', plan: FOUNDING },
   'pause-check': {
     rule: 'rule 2',
     // The first transaction takes the lock, and the second records the intent.

@@ -6,6 +6,7 @@ import { clientUrlAt, ModelCluster } from './model/cluster.js';
 import { Network } from './model/network.js';
 import { NAMES, planRun } from './plan.js';
 import { Random } from './random.js';
+import { listFounders } from './stories/founding.js';
 import { Timeline } from './timeline.js';
 import { Weather } from './weather.js';
 
@@ -36,7 +37,7 @@ export class World {
     /** Settles only if the run goes wrong. */
     this.failure = new Promise((_, reject) => (this.fail = reject));
 
-    const founders = Array.from({ length: plan.voters }, () => this.newNode());
+    const founders = Array.from({ length: plan.founders ? 0 : plan.voters }, () => this.newNode());
     this.cluster = new ModelCluster(timeline, random, {
       version: plan.version,
       hasMetrics: plan.hasMetrics,
@@ -47,6 +48,8 @@ export class World {
     }
     /** The nodes that have a voter, and that no story is busy with. */
     this.settledNodes = founders;
+    /** In a run that starts with no cluster: the listed `nodes`, and their `token`. */
+    this.founding = plan.founders ? listFounders(this) : null;
     this.history = new History(this.cluster);
     this.network = new Network(timeline, this.cluster, (call, before) => {
       this.notify('landed', call, before);
@@ -115,7 +118,8 @@ export class World {
     const voters = this.cluster.members.flatMap(({ id, isLearner }) =>
       isLearner ? [] : clientUrlAt(this.cluster.servers.get(id)?.address ?? '127.0.0.1'),
     );
-    return [...new Set([...this.#oldEndpoints, ...voters])];
+    const listed = this.founding?.nodes.map(({ address }) => clientUrlAt(address)) ?? [];
+    return [...new Set([...listed, ...this.#oldEndpoints, ...voters])];
   }
 
   /** `observer` has a method for each of EVENTS that it wants to hear of. */

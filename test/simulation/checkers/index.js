@@ -1,6 +1,7 @@
 import { admission } from './admission.js';
 import { alive } from './alive.js';
 import { deadlines } from './deadlines.js';
+import { founding } from './founding.js';
 import { growth } from './growth.js';
 import { intents } from './intents.js';
 import { keys, tokens } from './keys.js';
@@ -28,4 +29,5 @@ export const CHECKERS = [
   unconfirmed,
   admission,
   recovery,
+  founding,
 ];

@@ -66,6 +66,8 @@ export class ModelCluster {
   /** By the sorted IDs of two members, since when they cannot reach each other. */
   #cuts = new Map();
   #countedAt;
+  /** What a founder has applied as it starts. */
+  #unfounded;
 
   /** `version` is etcd's, such as `3.5.30`. The `founders`, each `{name, address}`, have long been up. */
   constructor(timeline, random, { version, founders, hasMetrics = true }) {
@@ -190,6 +192,31 @@ export class ModelCluster {
     for (const at of [server.publishAt, server.transfer.until]) {
       this.#timeline.after(at - this.now, () => this.#change());
     }
+    return server;
+  }
+
+  /** Makes this a cluster that has yet to be founded. None of its `members` has started. */
+  expectFounders(id, members) {
+    this.id = id;
+    this.founders = members;
+    this.reconfigure(members);
+    this.#unfounded = this.log.latest;
+  }
+
+  /**
+   * Starts a founder with no data. It answers only on its peer port until it meets a leader. Null if
+   * it has started before: etcd then exits if it reaches a peer, and the model has no second cluster.
+   */
+  startFounder({ name, address }) {
+    const own = this.founders.find((member) => member.peerUrls[0] === peerUrlAt(address));
+    if (this.member(own.id)?.clientUrls.length !== 0) return null;
+    const members = this.founders.map((member) => (member === own ? { ...own, name } : member));
+    const server = new Server(own.id, name, address, { ...this.#unfounded, members });
+    server.connectedAt = this.now;
+    server.transfer = { from: this.now, until: this.now + 1, isSilent: true };
+    server.publishAt = this.now + this.#random.between(PUBLISH_MS.min, PUBLISH_MS.max);
+    this.#change(() => this.#listen(server));
+    this.#timeline.after(server.publishAt - this.now, () => this.#change());
     return server;
   }
 

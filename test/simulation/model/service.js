@@ -72,7 +72,11 @@ export const SERVICE = {
     return cluster.viewOf(server).members;
   },
 
-  probePeer: (cluster) => ({ clusterId: cluster.id, certificateExpiresAt: null }),
+  probePeer: (cluster, server) => ({
+    clusterId: cluster.id,
+    certificateExpiresAt: null,
+    members: cluster.viewOf(server).members,
+  }),
 
   receivedBytes(cluster, server) {
     if (!cluster.hasMetrics) throw new EtcdFault('unavailable', 'it serves no metrics');
