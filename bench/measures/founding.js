@@ -10,7 +10,7 @@ import { succeeded } from '../../test/support/processes.js';
 import { prepareMember } from '../../test/support/static-cluster.js';
 import { until } from '../../test/support/until.js';
 import * as kubeadm from '../contenders/kubeadm.js';
-import { onStage } from '../stage.js';
+import { HAS_NAMESPACES, onStage } from '../stage.js';
 import { median, ratio, spread, timed } from '../stats.js';
 
 /** Lets what the set-up started finish starting, so that it takes no core from the founding. */
@@ -30,7 +30,9 @@ async function withJoingate({ nodes, root }) {
   await sleep(QUIET_MS);
 
   const env = { JOINGATE_SERVER: `https://${listen}`, JOINGATE_TOKEN: token };
-  const flagsOf = ({ dir, name }) => ['--node-dir', dir, '--name', name, '--start', START_ETCD];
+  // A host of its own finds its name in the list.
+  const nameOf = ({ name }) => (HAS_NAMESPACES ? [] : ['--name', name]);
+  const flagsOf = (node) => ['--node-dir', node.dir, ...nameOf(node), '--start', START_ETCD];
   const found = (node) => succeeded(node.joingate(['join', ...flagsOf(node)], { env }).done);
   const seconds = await timed(() => Promise.all(nodes.map(found)));
   return { seconds, tls: tlsOfNode(first.dir) };

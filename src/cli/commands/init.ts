@@ -20,9 +20,9 @@ function nextSteps(kind: ClusterKind, dir: string): string[] {
   const serve = `  joingate serve --dir ${shellWord(dir)}`;
   if (kind === 'joingate') {
     return [
-      'Start the first member, then the gate:',
-      `  joingate found --dir ${shellWord(dir)} --node-dir /var/lib/joingate`,
+      'Start the gate, and make a token with which three hosts found the cluster:',
       serve,
+      `  joingate token create --dir ${shellWord(dir)} --founders NAME=IP,NAME=IP,NAME=IP`,
     ];
   }
   return [

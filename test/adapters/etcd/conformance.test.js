@@ -184,7 +184,13 @@ conforms('a learner answers little, and opens the 5 s window', 1, async (t, lab,
     leaderId: leader.id,
     isLearner: true,
   });
-  t.has(await lab.etcd.probePeer(learner.peerUrl, LONG_MS), { clusterId });
+  const peer = await lab.etcd.probePeer(learner.peerUrl, LONG_MS);
+  t.has(peer, { clusterId });
+  t.has(
+    peer.members.find(({ id }) => id === leader.id),
+    { peerUrls: [leader.peerUrl], clientUrls: [leader.clientUrl] },
+    'its peer port lists the members',
+  );
   t.equal(await outcome(asked.listMembers()), 'not-for-learner');
   t.equal(await outcome(asked.range(KEY)), 'not-for-learner');
   t.equal(await outcome(asked.transact(writing(put('key')))), 'not-for-learner');
