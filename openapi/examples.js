@@ -166,6 +166,7 @@ export const EXAMPLES = {
   renew: { id, body: { csr }, 200: { ...admission, state: 'promoted', member: dune, expiresAt: null } },
   withdraw: { id },
   desiredState: { id, 200: { tag: '3f9a…', authorities: { server: trust, peer: trust }, report } },
+  recordCertificates: { id, body: { certificates: [admission.credentials.peerCert] } },
   reportNode: { id, body: report },
   rejoin: {
     id,

@@ -1,9 +1,15 @@
 import { IdParams, NoContent, PreferHeader } from '../src/contract/common.ts';
 import { ENDED, OBSERVING, WRITING } from '../src/contract/problem-types.ts';
-import { DesiredState, DesiredStateQuery, NodeReportBody } from '../src/contract/sync.ts';
+import {
+  CertificatesBody,
+  DesiredState,
+  DesiredStateQuery,
+  NodeReportBody,
+} from '../src/contract/sync.ts';
 import { grantOf } from '../src/http/auth.ts';
 import type { Routes } from '../src/http/gate.ts';
 import { waitTimeoutOf } from '../src/http/prefer-wait.ts';
+import { recordReported } from '../src/services/certificates/reported.ts';
 import { asOwner } from '../src/services/members/admission.ts';
 import { awaitDesiredState } from '../src/services/sync/desired-state.ts';
 import { saveNodeReport } from '../src/services/sync/node-report.ts';
@@ -45,6 +51,25 @@ export const syncRoutes: Routes = (app, { components, drain }) => {
     async (request, reply) => {
       const owner = await asOwner(components, request.params.id, grantOf(request));
       await saveNodeReport(components, owner, request.body);
+      return reply.code(204).send(null);
+    },
+  );
+
+  app.post(
+    '/v1/join/:id/certificates',
+    {
+      config: { access: ['promotion'], refusals: [...WRITING, ...ENDED] },
+      schema: {
+        operationId: 'recordCertificates',
+        summary: "Put this node's certificates on record, so that they can be revoked.",
+        params: IdParams,
+        body: CertificatesBody,
+        response: { 204: NoContent },
+      },
+    },
+    async (request, reply) => {
+      const owner = await asOwner(components, request.params.id, grantOf(request));
+      await recordReported(components, owner, request.body.certificates);
       return reply.code(204).send(null);
     },
   );

@@ -173,6 +173,11 @@ export class GateClient {
     return this.#call('POST', `${item('join', id)}/report`, report, options);
   }
 
+  /** For certificates that were signed offline, or before serials were kept. */
+  recordCertificates(id: string, certificates: string[], options?: CallOptions): Promise<void> {
+    return this.#call('POST', `${item('join', id)}/certificates`, { certificates }, options);
+  }
+
   /** After a recovery, under the promotion token of the node's old admission. */
   rejoin(id: string, request: RejoinRequest, options?: WaitOptions): Promise<Admission> {
     return this.#call('POST', `${item('join', id)}/rejoin`, request, options);

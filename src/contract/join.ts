@@ -2,6 +2,7 @@ import Type, { type Static } from 'typebox';
 import type { EtcdConfig as EtcdConfigValues } from '../core/etcd-config.ts';
 import { MAX_CSR_BYTES, MAX_SANS, MIN_ADMISSION_TTL_MS, SECOND_MS } from '../core/limits.ts';
 import { CLUSTER_KINDS } from '../core/names.ts';
+import { IssuedCertificate } from '../core/revocation/records.ts';
 import { CLOSED, Finding, flag, HexId, MemberRef, nullable, oneOf, Time } from './common.ts';
 import { Member } from './members.ts';
 
@@ -74,6 +75,10 @@ export const Credentials = Type.Object(
 );
 export type Credentials = Static<typeof Credentials>;
 
+export const Revoked = Type.Array(Type.Object(IssuedCertificate.properties, CLOSED), {
+  description: 'The certificates to refuse, each until it expires, in milliseconds since 1970.',
+});
+
 export const Promotion = Type.Object({ url: Type.String(), token: Type.String() }, CLOSED);
 export type Promotion = Static<typeof Promotion>;
 
@@ -88,6 +93,7 @@ export const Admission = Type.Object(
     etcdConfig: EtcdConfig,
     listeners: Type.Optional(Listeners),
     credentials: Credentials,
+    revoked: Type.Optional(Revoked),
     promotion: Promotion,
     expiresAt: nullable(Time),
     warnings: Type.Array(Finding),

@@ -1,6 +1,8 @@
 import Type, { type Static } from 'typebox';
 import { NodeReport } from '../core/node-report.ts';
+import { MAX_REPORTED_CERTIFICATES } from '../core/revocation/records.ts';
 import { CLOSED } from './common.ts';
+import { Revoked } from './join.ts';
 
 export const NodeReportBody = Type.Object(NodeReport.properties, CLOSED);
 
@@ -32,6 +34,17 @@ export const DesiredState = Type.Object(
         { ...CLOSED, description: 'Present while the node must ask for its turn in a rollout.' },
       ),
     ),
+    revocation: Type.Optional(
+      Type.Object(
+        {
+          revoked: Revoked,
+          recorded: Type.Array(Type.String(), {
+            description: "The serials on record for this node's key.",
+          }),
+        },
+        { ...CLOSED, description: 'Absent while the gate cannot be sure of the members.' },
+      ),
+    ),
     report: Type.Optional(
       Type.Object(NodeReport.properties, {
         ...CLOSED,
@@ -51,6 +64,16 @@ export const DesiredStateQuery = Type.Object(
         description: 'With `Prefer: wait`, the answer is held back while this is still the tag.',
       }),
     ),
+  },
+  CLOSED,
+);
+
+export const CertificatesBody = Type.Object(
+  {
+    certificates: Type.Array(Type.String({ description: "PEM, for this node's key." }), {
+      minItems: 1,
+      maxItems: MAX_REPORTED_CERTIFICATES,
+    }),
   },
   CLOSED,
 );

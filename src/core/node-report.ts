@@ -21,6 +21,18 @@ export const NodeReport = Type.Object({
       },
     ),
   ),
+  revocation: Type.Optional(
+    Type.Object(
+      {
+        enforcement: Type.Enum(['on', 'peers-only', 'restart-pending', 'not-configured']),
+        tag: Type.String({
+          pattern: '^[0-9a-f]{0,16}$',
+          description: "Names the gate's last list that the node has installed.",
+        }),
+      },
+      { additionalProperties: false },
+    ),
+  ),
 });
 export type NodeReport = Static<typeof NodeReport>;
 

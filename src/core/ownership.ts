@@ -103,3 +103,7 @@ export function unconfirmedEndedBy(
     return done.kind === 'remove' || done.kind === intent.kind;
   });
 }
+
+/** Until it replaces its key, a node may also have one that was certified offline. */
+export const mayUseKey = (admission: AdmissionRecord, keyId: string): boolean =>
+  admission.keyReplacedAt === undefined || [admission.keyId, admission.nextKeyId].includes(keyId);

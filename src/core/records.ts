@@ -60,6 +60,10 @@ export const AdmissionRecord = Type.Object({
   memberId: text,
   /** The cluster in which it has that ID, so that a restore shows. Version 0.1 wrote none. */
   clusterId: Type.Optional(text),
+  /** A key that has certificates already, and replaces `keyId` once the node renews with it. */
+  nextKeyId: Type.Optional(text),
+  /** Set once its key has been replaced. The tokens of other keys are then refused. */
+  keyReplacedAt: Type.Optional(number),
 });
 export type AdmissionRecord = Static<typeof AdmissionRecord>;
 

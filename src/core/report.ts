@@ -18,6 +18,7 @@ import { dueChange, pendingChange } from './rules/intents.ts';
 import { activeReservation, clusterCauses, serverIsExpected } from './rules/join.ts';
 import { pendingRestarts } from './rules/node-reports.ts';
 import { votersWithoutNode } from './rules/orphans.ts';
+import { revocationGaps, type RevocationInputs } from './rules/revocation-gaps.ts';
 import { progressOf, rolloutWarnings, type RolloutProgress } from './rules/rollout-progress.ts';
 import { oldSnapshot } from './rules/snapshots.ts';
 import { inWorkingOrder } from './rules/under-alarm.ts';
@@ -52,6 +53,7 @@ export interface ReportRequest {
   rollout?: { record: RolloutRecord; own: RolloutTarget | null } | null;
   snapshotSavedAt?: number | null;
   nodeReports?: readonly NodeReportRecord[];
+  revocation?: RevocationInputs | null;
 }
 
 /** A join first does what is due, such as removing an expired learner, so that blocks nothing. */
@@ -75,6 +77,7 @@ export function reportOn(
     rollout,
     snapshotSavedAt = null,
     nodeReports = [],
+    revocation,
   }: ReportRequest,
 ): ClusterReport {
   const cluster = afterRestore(observed);
@@ -91,6 +94,7 @@ export function reportOn(
     ...expiringClients(clients ?? [], cluster.observedAt),
     ...oldSnapshot(cluster, snapshotSavedAt),
     ...pendingRestarts(cluster, nodeReports),
+    ...(revocation ? revocationGaps(cluster, revocation, nodeReports) : []),
     ...votersWithoutNode(matches ?? [], policy),
     ...(nodes && 'finding' in nodes ? [nodes.finding] : []),
   ]);

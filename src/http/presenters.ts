@@ -93,6 +93,7 @@ export const presentJoinResult = (result: JoinResult): join.Admission => ({
   etcdConfig: result.etcdConfig,
   listeners: result.listeners,
   credentials: result.credentials,
+  revoked: result.revoked,
   promotion: presentPromotion(result.admission.id, result.promotionToken),
   warnings: result.warnings,
   ...(result.replaced && { replaced: result.replaced.map(refOf) }),

@@ -7,6 +7,7 @@ import type { Kubernetes } from '../observe/kubernetes.ts';
 import { NodeDirectory } from '../observe/node-directory.ts';
 import { Observer } from '../observe/observer.ts';
 import type { CertificateIssuer } from '../services/certificates/issuer.ts';
+import { RevocationList } from '../services/certificates/revocations.ts';
 import type { Components } from '../services/components.ts';
 import { reachesQuorum } from '../services/members/readiness.ts';
 import { readSyncRecords } from '../services/sync/records.ts';
@@ -73,7 +74,10 @@ export function createServices(policy: Policy, adapters: Adapters): Services {
   const syncRecords = new SharedRead(clock, maxReadMs, () =>
     readSyncRecords(reader, probeTimeoutMs),
   );
+  const serials = new SerialStore(etcd, clock);
+  const revocations = new RevocationList(access, reader, observer, serials);
   events.onEvent(({ type }) => {
+    revocations.forget();
     history.forget();
     clients.forget();
     rollout.forget();
@@ -91,7 +95,8 @@ export function createServices(policy: Policy, adapters: Adapters): Services {
       randomHex,
       issuer,
       signer: codec,
-      serials: new SerialStore(etcd, clock),
+      serials,
+      revocations,
       executor,
       longPoll,
       readiness,

@@ -6,6 +6,7 @@ import { Failure } from './failure.ts';
 import type { NodeFolder } from './node-folder.ts';
 import type { Listener } from './node-record.ts';
 import { isListening, ownEtcdRuns, requireFreePorts } from './ports.ts';
+import { LIST_REPAIRED } from './revocation/files.ts';
 import { journalCommand, openStartLog, startLogTail } from './start-log.ts';
 import type { Reporter } from './task.ts';
 
@@ -74,6 +75,7 @@ export class EtcdProcess {
   /** Without a command, the user is told what to run. The command does not inherit `secret`. */
   start(command: string | null, secret: string | null, reporter: Reporter): void {
     const { configPath, logPath } = this.#folder;
+    this.#repairList(reporter);
     if (this.status === 'already-running') {
       reporter.note('etcd is already running.');
       return;
@@ -146,6 +148,19 @@ export class EtcdProcess {
     if (this.#logOffset === null) return [];
     const tail = startLogTail(this.#folder, this.#logOffset);
     return this.journal ? [...tail, "etcd's log is in the journal:", `    ${this.journal}`] : tail;
+  }
+
+  /** A folder that cannot be written is no reason to keep a member down, but its operator must hear of it. */
+  #repairList(reporter: Reporter): void {
+    const folder = this.#folder;
+    try {
+      if (folder.usesRevocationList() && folder.repairRevocationList())
+        reporter.note(LIST_REPAIRED);
+    } catch (error) {
+      reporter.note(
+        `Warning: etcd refuses every connection unless ${folder.revocationListPath} is sound, and that could not be ensured. ${(error as Error).message}`,
+      );
+    }
   }
 
   async #portCloses(): Promise<boolean> {

@@ -23,6 +23,9 @@ export const openToParse = (top: string, file: string): number =>
 export const readIfPresent = (top: string, file: string, open = openToParse): string | null =>
   ifPresent(() => closeAfter(open(top, file), (opened) => fs.readFileSync(opened, 'utf8')));
 
+export const readBytesIfPresent = (top: string, file: string): Buffer | null =>
+  ifPresent(() => closeAfter(openToParse(top, file), (opened) => fs.readFileSync(opened)));
+
 /** Of the entry itself, also if it is a link. */
 export const statEntry = (top: string, file: string): fs.Stats | null =>
   ifPresent(() =>
@@ -33,7 +36,7 @@ export const statEntry = (top: string, file: string): fs.Stats | null =>
 
 export interface NewFile {
   name: string;
-  text: string;
+  text: string | Uint8Array;
   mode: number;
   /** Now, unless it is given. */
   modifiedAt?: Date;

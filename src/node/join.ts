@@ -17,6 +17,7 @@ import { becomeVoter, type Voter } from './promotion.ts';
 import { refuseUnfinishedRecovery } from './recovery/progress.ts';
 import { adoptRestoredData } from './restored-data.ts';
 import { retry } from './retry.ts';
+import { installRevocations } from './revocation/install.ts';
 import { stopEtcd } from './stop-etcd.ts';
 import { noteReplaced, type Task } from './task.ts';
 
@@ -100,8 +101,9 @@ async function joinAsNew(
   // Shown now, because a warning may explain why the promotion never comes.
   reporter.warn(admission.warnings);
   const client = connection.client.withToken(promotion.token);
-  const voter = await becomeVoter({ folder, record, client, etcd }, task, () => {
+  const voter = await becomeVoter({ folder, record, client, etcd }, task, async () => {
     folder.save(record, credentials);
+    await installRevocations(folder, admission.revoked);
     task.signal.throwIfAborted();
     etcd.start(options.startCommand, gate.secret(), reporter);
   });

@@ -25,6 +25,9 @@ import {
 } from './files.ts';
 import { makeFolders, ownerToKeep } from './folder-owner.ts';
 import { formatRecord, memberNameOf, parseRecord, type NodeRecord } from './node-record.ts';
+import { portsWithList, withListKeys } from './revocation/config.ts';
+import { LIST_FILE, repairs, SINCE_FILE } from './revocation/files.ts';
+import { keepingEarlier } from './revocation/own-certificates.ts';
 import * as fs from 'node:fs';
 
 const SECRET = 0o600;
@@ -53,6 +56,7 @@ export class NodeFolder {
   readonly logPath: string;
   readonly keyPath: string;
   readonly recordPath: string;
+  readonly revocationListPath: string;
   readonly #owner: Owner | null;
 
   constructor(dir: string, owner: Owner | null = null) {
@@ -62,6 +66,7 @@ export class NodeFolder {
     this.logPath = join(this.dir, 'start.log');
     this.recordPath = join(this.dir, 'admission.json');
     this.keyPath = join(this.dir, 'tls', 'node.key');
+    this.revocationListPath = join(this.dir, 'tls', LIST_FILE);
     this.#owner = owner ?? ownerToKeep(this.dir);
   }
 
@@ -113,16 +118,24 @@ export class NodeFolder {
       isDeepStrictEqual(record[part], before?.[part]),
     );
     if (!isStored) checkGateConfig(record);
-    const config =
+    const settled =
       text !== null && before
         ? updateEtcdYaml(this.dir, text, before, record)
         : renderEtcdYaml(this.dir, record);
+    // A renewal must not make a restart due. So a node without the keys gets them with its next settings.
+    const hadList = this.usesRevocationList();
+    const getsList = hadList || !credentials || text === null || !before || !this.hasLog();
+    const config = getsList ? withListKeys(settled, this.revocationListPath) : settled;
     refuseNewConflicts(this.configPath, text ?? '', config);
     if (credentials) {
       refuseUnusable(this, credentials);
       refuseOtherPeerName(this.configPath, config, credentials);
     }
     const hasNewCa = credentials ? this.#install(credentials) : false;
+    if (getsList) this.repairRevocationList();
+    if (getsList && !hadList && text !== null) {
+      this.writeTls([{ name: SINCE_FILE, text: '', mode: PUBLIC }]);
+    }
 
     if (text !== null && !before) this.#setAside('.', ['etcd.yaml']);
     const settings = changedSettings(text ?? '', config);
@@ -156,6 +169,21 @@ export class NodeFolder {
     const settings = changedSettings(text, config);
     if (settings.length > 0) this.#write('.', [{ name: 'etcd.yaml', text: config, mode: PUBLIC }]);
     return { settings, restartDue: settings.length > 0 };
+  }
+
+  usesRevocationList(): boolean {
+    return portsWithList(this.readConfig() ?? '', this.revocationListPath) > 0;
+  }
+
+  /** Returns whether the list was missing or broken. It needs no gate. */
+  repairRevocationList(): boolean {
+    const files = repairs(this.dir);
+    if (files.length > 0) this.writeTls(files);
+    return files.length > 0;
+  }
+
+  writeTls(files: readonly NewFile[]): void {
+    this.#write('tls', files);
   }
 
   /** Whether etcd has written anything here, even if it never got as far as a log. */
@@ -199,7 +227,7 @@ export class NodeFolder {
       mode: PUBLIC,
       modifiedAt: keptCas.includes(name) ? this.#timeOf(`tls/${name}`) : undefined,
     }));
-    this.#write('tls', files);
+    this.#write('tls', [...keepingEarlier(this), ...files]);
     return keptCas.length < 2;
   }
 

@@ -129,12 +129,12 @@ async function giveUp(learner: Learner, error: unknown, task: Task): Promise<Vot
 export async function becomeVoter(
   learner: Learner,
   task: Task,
-  start: () => void = () => undefined,
+  start: () => Promise<void> | void = () => undefined,
 ): Promise<Voter> {
   const { client, etcd } = learner;
   let warnings: Finding[];
   try {
-    start();
+    await start();
     task.reporter.doing(`Waiting for ${memberNameOf(learner.record)} to catch up`);
     ({ warnings } = await retry(
       endingWith(task, etcd.failed),

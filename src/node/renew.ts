@@ -13,6 +13,7 @@ import type { NodeFolder } from './node-folder.ts';
 import { recordOf, sansOf, type MemberRecord, type NodeIdentity } from './node-record.ts';
 import type { Voter } from './promotion.ts';
 import { retry } from './retry.ts';
+import { installRevocations } from './revocation/install.ts';
 import type { Task } from './task.ts';
 
 export interface Renewal {
@@ -82,6 +83,7 @@ export async function renewThrough(
   try {
     await requireFreeMetricsPort(renewed, folder.readConfig() ?? '');
     const changes = folder.save(renewed, admission.credentials);
+    if (folder.usesRevocationList()) await installRevocations(folder, admission.revoked);
     return { record: renewed, warnings: admission.warnings, changes };
   } catch (error) {
     if (error instanceof Failure && 'address' in request) {

@@ -17,7 +17,9 @@ import {
   EVENTS,
   LOCK_KEY,
   REMOVED_KEYS,
+  REVOCATIONS_KEY,
   ROLLOUT_KEY,
+  SERIALS,
   SNAPSHOT_KEY,
 } from '../store/keys.ts';
 import { tokenPages } from '../store/token-records.ts';
@@ -96,9 +98,10 @@ export async function findOtherDamage(
   };
   const checkAll = async (): Promise<void> => {
     for await (const entries of tokenPages(read)) await check(entries);
-    for (const key of [REMOVED_KEYS, CLIENTS, EVENTS])
+    for (const key of [REMOVED_KEYS, CLIENTS, SERIALS, EVENTS])
       await check((await read({ key, prefix: true })).entries);
-    for (const key of [SNAPSHOT_KEY, ROLLOUT_KEY]) await check((await read({ key })).entries);
+    for (const key of [SNAPSHOT_KEY, ROLLOUT_KEY, REVOCATIONS_KEY])
+      await check((await read({ key })).entries);
   };
   await orFault(checkAll());
   return found;

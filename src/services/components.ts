@@ -14,6 +14,7 @@ import type { SerialStore } from '../store/serials.ts';
 import type { SharedRead } from '../store/shared-read.ts';
 import type { Clock, RandomHex } from '../store/system.ts';
 import type { CertificateIssuer } from './certificates/issuer.ts';
+import type { RevocationList } from './certificates/revocations.ts';
 import type { SyncRecords } from './sync/records.ts';
 import type { TokenCodec } from './tokens/token-codec.ts';
 
@@ -28,6 +29,7 @@ export interface Components extends TokenStoreDependencies {
   signer: Pick<TokenCodec, 'sign'>;
   events: EventLog;
   serials: SerialStore;
+  revocations: RevocationList;
   observer: Observer;
   executor: Executor;
   longPoll: LongPoll;

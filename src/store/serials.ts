@@ -1,16 +1,24 @@
 /** The serials of every holder, and the revocation list. Each write is a compare-and-swap. */
 
-import { isDeepStrictEqual } from 'node:util';
 import { withCertificates, withRevoked } from '../core/revocation/list.ts';
 import {
   NO_REVOCATIONS,
   type Holder,
   type IssuedCertificate,
   type RevocationsRecord,
-  type SerialsRecord,
+  type RevocationRecords,
+  type StoredSerials,
 } from '../core/revocation/records.ts';
 import { decode, decodeSound, writeOf } from './codec.ts';
-import { EtcdFault, orFault, type Entry, type Etcd, type Guard } from './etcd.ts';
+import {
+  EtcdFault,
+  orFault,
+  type Entry,
+  type Etcd,
+  type Guard,
+  type Query,
+  type RangeAnswer,
+} from './etcd.ts';
 import { interrupted } from './faults.ts';
 import { REVOCATIONS_KEY, SERIALS } from './keys.ts';
 import { MAX_BATCH, Session } from './session.ts';
@@ -19,9 +27,6 @@ import type { Clock } from './system.ts';
 const MAX_ATTEMPTS = 8;
 
 export type HolderRef = Pick<Holder, 'kind' | 'id'>;
-
-/** A holder's record, with the revision at which it was read. */
-export type StoredSerials = SerialsRecord & { revision: number };
 
 export type Recording =
   | { kind: 'recorded' }
@@ -32,10 +37,10 @@ export type Recording =
 
 const idOf = ({ kind, id }: HolderRef): string => `${kind}s/${id}`;
 
-export const MEMBER_SERIALS = SERIALS + idOf({ kind: 'member', id: '' });
+const MEMBER_SERIALS = SERIALS + idOf({ kind: 'member', id: '' });
 
 /** Leaves out the damaged ones, which `doctor` reports. */
-export const serialsIn = (entries: readonly Entry[]): StoredSerials[] =>
+const serialsIn = (entries: readonly Entry[]): StoredSerials[] =>
   entries.flatMap((entry) =>
     decodeSound('serials', [entry])
       .filter((record) => entry.key === SERIALS + idOf(record))
@@ -43,8 +48,24 @@ export const serialsIn = (entries: readonly Entry[]): StoredSerials[] =>
   );
 
 /** A damaged list is refused: to write over it would take every revocation back. */
-export const revocationsIn = ([entry]: readonly Entry[]): RevocationsRecord =>
+const revocationsIn = ([entry]: readonly Entry[]): RevocationsRecord =>
   entry ? decode('revocations', entry) : NO_REVOCATIONS;
+
+/** `stamp` changes whenever the records do. */
+export async function readRevocationRecords(
+  read: (query: Query) => Promise<RangeAnswer>,
+): Promise<RevocationRecords & { stamp: string }> {
+  const readList = (): Promise<RangeAnswer> => read({ key: REVOCATIONS_KEY });
+  const [{ entries: holders, revision: readAt }, first] = await Promise.all([
+    read({ key: MEMBER_SERIALS, prefix: true }),
+    readList(),
+  ]);
+  // A holder may have moved to the list between the two reads, and would be in neither.
+  const { entries } = first.revision < readAt ? await readList() : first;
+  const [list = null] = entries.length > 0 ? decodeSound('revocations', entries) : [NO_REVOCATIONS];
+  const stamp = [...holders, ...entries].map(({ revision }) => revision).join();
+  return { holders: serialsIn(holders), list, stamp };
+}
 
 const guardOf = (key: string, [entry]: readonly Entry[]): Guard => ({
   key,
@@ -86,7 +107,7 @@ export class SerialStore {
       const [old = null] = decodeSound('serials', entries);
       const record = withCertificates(old, holder, certificates, this.#clock.now());
       if (!record) return { kind: 'full', certificates: old?.certificates ?? [] };
-      if (isDeepStrictEqual(record, old)) return { kind: 'recorded' };
+      if (JSON.stringify(record) === JSON.stringify(old)) return { kind: 'recorded' };
       const writes = [writeOf({ kind: 'serials', id, record })];
       if ((await session.commit({ expect, writes })) !== null) return { kind: 'recorded' };
     }
@@ -125,11 +146,5 @@ export class SerialStore {
       ],
     });
     return revision !== null;
-  }
-
-  /** Drops the record of a holder whose certificates have all expired. It fails with an EtcdFault. */
-  async forget(url: string, holder: HolderRef): Promise<void> {
-    const writes = [{ delete: SERIALS + idOf(holder) }];
-    await new Session(this.#etcd, url).commit({ expect: [], writes });
   }
 }

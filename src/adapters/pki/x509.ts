@@ -110,3 +110,23 @@ export function parseCsr(der: Uint8Array): ParsedCsr {
   // It throws for an algorithm that it does not know, or that does not fit the key.
   return { key, hash: hash?.name, verify: () => request.verify().catch(() => false) };
 }
+
+/** As DER. etcd compares only the serials and checks no signature, so a throwaway key signs it. */
+export async function createCrl(serials: readonly string[], until: number): Promise<Buffer> {
+  const key = createPrivateKey(generateKey());
+  const crl = await x509.X509CrlGenerator.create({
+    issuer: nameOf('joingate'),
+    nextUpdate: new Date(until),
+    entries: serials.map((hex) => ({ serialNumber: hex.length % 2 === 0 ? hex : `0${hex}` })),
+    signingKey: await toWebCrypto(key, 'sign'),
+    signingAlgorithm: signingAlgorithm(key) as Algorithm,
+  });
+  return Buffer.from(crl.rawData);
+}
+
+/** Throws if the bytes are no revocation list. */
+export function parseCrl(der: Uint8Array): { serials: string[]; until: number } {
+  const crl = new x509.X509Crl(new Uint8Array(der), { berOptions: { maxNodes: der.length } });
+  const serials = crl.entries.map(({ serialNumber }) => serialNumber);
+  return { serials, until: crl.nextUpdate?.getTime() ?? 0 };
+}

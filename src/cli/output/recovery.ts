@@ -37,6 +37,13 @@ export function nextSteps(progress: Progress, gateDir: string, endpoints?: strin
     {
       text: 'A node that was removed after the snapshot may come back. Shut it out with joingate members remove.',
     },
+    {
+      text: "The gate has also forgotten the certificates that were revoked since. Each node's own list keeps them, but a new node accepts them. Revoke each such client again with joingate client revoke. This lists the clients:",
+      command: `joingate client list ${dir}`,
+    },
+    {
+      text: 'A certificate that was signed after the snapshot, for a holder that is gone, cannot be revoked again. If one may be in the wrong hands, replace the CAs with joingate ca rotate.',
+    },
   ];
   return [
     ...(endpoints === undefined ? [] : [{ text: endpoints }]),

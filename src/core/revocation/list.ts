@@ -1,5 +1,6 @@
 /** How certificates get into a holder's record, and from there onto the revocation list. */
 
+import { createHash } from 'node:crypto';
 import { DAY_MS } from '../limits.ts';
 import {
   MAX_REVOKED_SERIALS,
@@ -7,12 +8,14 @@ import {
   type Holder,
   type IssuedCertificate,
   type RevocationsRecord,
-  type RevokedHolder,
   type SerialsRecord,
 } from './records.ts';
 
 /** A member whose clock is slow accepts an expired certificate for a while. */
 const SLOW_CLOCK_MS = DAY_MS;
+/** How long the list names a holder with no certificate left, and so shows that it was not missed. */
+export const REMEMBERED_MS = 365 * DAY_MS;
+const MAX_REMEMBERED = 1000;
 
 /** The unexpired ones, each serial once, with the latest expiry that was given for it. */
 export function mergeCertificates(
@@ -37,20 +40,24 @@ export function withCertificates(
 ): SerialsRecord | null {
   const certificates = mergeCertificates([...(old?.certificates ?? []), ...added], now);
   if (certificates.length > MAX_SERIALS_PER_HOLDER) return null;
-  // Only a holder's first record can tell whether it was given certificates before.
+  // Only a holder's first record can tell that it was given certificates before.
   const { unrecordedUntil: guessed, ...identity } = holder;
-  const unrecordedUntil = old ? old.unrecordedUntil : guessed;
-  return { ...identity, ...(unrecordedUntil !== undefined && { unrecordedUntil }), certificates };
+  const unrecordedUntil = old && guessed !== 0 ? old.unrecordedUntil : guessed;
+  return { ...identity, ...(unrecordedUntil ? { unrecordedUntil } : {}), certificates };
 }
 
 export const certificatesOf = (holders: readonly SerialsRecord[]): IssuedCertificate[] =>
   holders.flatMap(({ certificates }) => certificates);
 
 /** Drops what has expired. Nothing else ever leaves the list. */
-export function withoutExpired(list: RevocationsRecord, now: number): RevocationsRecord {
+function withoutExpired(list: RevocationsRecord, now: number): RevocationsRecord {
   const holders = list.holders
     .map((holder) => ({ ...holder, certificates: mergeCertificates(holder.certificates, now) }))
-    .filter(({ certificates }) => certificates.length > 0);
+    .filter(
+      ({ certificates, revokedAt }, index, all) =>
+        certificates.length > 0 ||
+        (now - revokedAt < REMEMBERED_MS && all.length - index <= MAX_REMEMBERED),
+    );
   const { overflow } = list;
   return { holders, ...(overflow && overflow.until > now && { overflow }) };
 }
@@ -64,10 +71,9 @@ export function withRevoked(
   const next = withoutExpired(list, now);
   for (const record of revoked) {
     const certificates = mergeCertificates(record.certificates, now);
-    if (certificates.length === 0) continue;
-    if (certificatesOf(next.holders).length + certificates.length <= MAX_REVOKED_SERIALS) {
-      next.holders.push({ ...record, certificates, revokedAt: now } satisfies RevokedHolder);
-    } else {
+    const fits = certificatesOf(next.holders).length + certificates.length <= MAX_REVOKED_SERIALS;
+    next.holders.push({ ...record, certificates: fits ? certificates : [], revokedAt: now });
+    if (!fits) {
       const { count = 0, until = 0 } = next.overflow ?? {};
       const expiries = certificates.map(({ expiresAt }) => expiresAt);
       next.overflow = {
@@ -78,4 +84,10 @@ export function withRevoked(
     }
   }
   return next;
+}
+
+/** Names a list by its serials, so that a node can say which one it has installed. */
+export function listTag(certificates: readonly IssuedCertificate[]): string {
+  const serials = certificates.map(({ serial }) => serial).sort();
+  return createHash('sha256').update(serials.join()).digest('hex').slice(0, 16);
 }

@@ -1,13 +1,15 @@
 /**
  * Certificates' serials, as lower-case hex with no leading zero.
  *
- * A member's serials start with its ID. So the member list alone tells that one is in use, also while
- * that member is down, and whatever has been done to the gate's records.
+ * A member's serials start with its ID and a few digits of its key's. So the member list and the probes
+ * tell that one is in use, also while that member is down, and whatever has been done to the records.
  */
 
 const MEMBER_MARK = '4a';
 const MARKED = /^4a([0-9a-f]{16})[0-9a-f]{20}$/;
 export const RANDOM_SERIAL_DIGITS = 20;
+/** These replace the first of the random ones. */
+export const KEY_SERIAL_DIGITS = 6;
 
 /** No member has this ID. It marks the certificates with which the gate itself calls etcd. */
 export const GATE_ID = '0';
@@ -35,3 +37,7 @@ export function memberIdIn(serial: string): string | null {
   const id = MARKED.exec(serial)?.[1];
   return id === undefined ? null : withoutLeadingZeros(id);
 }
+
+/** Whether both name the same member and the same key. */
+export const haveSameOwner = (one: string, other: string): boolean =>
+  MARKED.test(one) && other.startsWith(one.slice(0, KEY_SERIAL_DIGITS - RANDOM_SERIAL_DIGITS));

@@ -31,6 +31,8 @@ const LOSSES: Partial<Record<RecordKind, string>> = {
   rollout: 'A rollout that was under way then ends, so start it again.',
   maintenance:
     'That releases the maintenance lock, so first check that no member is about to go down.',
+  serials: "That holder's earlier certificates can then not be revoked.",
+  revocations: 'The members keep their lists, but a new one gets none of the revocations so far.',
   event: 'Only that one event is lost.',
 };
 
@@ -44,6 +46,8 @@ export const RESTORABLE: readonly (RecordKind | null)[] = [
   'rollout',
   'recovery',
   'maintenance',
+  'serials',
+  'revocations',
 ];
 
 function remedyFor({ key, kind, id, fault, earlier }: DamagedRecord): string {
@@ -108,6 +112,8 @@ const STOPS: Partial<Record<RecordKind, string>> = {
   removedKey: 'The node with that key is refused.',
   client: 'That client cannot renew, and the clients cannot be listed.',
   rollout: 'No rollout can start or go on.',
+  serials: "That holder's certificates would not be revoked.",
+  revocations: 'No client can be issued or revoked, and a new member gets only part of the list.',
   event: 'The events cannot be listed.',
   snapshot: 'The gate cannot tell how old the last snapshot is.',
 };

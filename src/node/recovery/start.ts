@@ -16,6 +16,7 @@ import {
 } from '../node-record.ts';
 import type { NodeOptions } from '../options.ts';
 import { retry } from '../retry.ts';
+import { installRevocations } from '../revocation/install.ts';
 import { endingWith, SILENT, type Reporter, type Task } from '../task.ts';
 import { saveProgress, type Progress } from './progress.ts';
 
@@ -70,6 +71,7 @@ export async function startRecovered(
     );
     const record = recordOf(admission, node, saved.gate);
     folder.save(record, admission.credentials);
+    await installRevocations(folder, admission.revoked);
     saveProgress(folder, { ...progress, isFinished: true });
     return record;
   } catch (error) {

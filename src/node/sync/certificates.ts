@@ -5,9 +5,11 @@ import type { DesiredState } from '../../contract/sync.ts';
 import { caIdOf, certificatesIn, isSignedBy } from '../../core/certificates.ts';
 import { isoTime } from '../../core/durations.ts';
 import { BACKDATE_MS, SECOND_MS } from '../../core/limits.ts';
+import { asIssued } from '../../core/revocation/certificates.ts';
 import { credentialFault, firstExpiry } from '../credentials.ts';
 import type { NodeFolder } from '../node-folder.ts';
 import { renewThrough } from '../renew.ts';
+import { leavesOf } from '../revocation/own-certificates.ts';
 import { briefly } from './briefly.ts';
 import type { StepInput, StepResult } from './step.ts';
 
@@ -56,7 +58,10 @@ export async function renewCertificates({
 }: Omit<StepInput, 'desired'> & Partial<StepInput>): Promise<StepResult> {
   const dueInMs = (): number => renewalDueAt(folder, desired?.authorities) - Date.now();
   const leftMs = dueInMs();
-  if (leftMs > 0) return { againInMs: leftMs };
+  // Only an edit of the gate's records can revoke a member's own certificate, and the others obey it.
+  const inUse = new Set(leavesOf(folder).map((leaf) => asIssued(leaf).serial));
+  const isRevoked = desired?.revocation?.revoked.some(({ serial }) => inUse.has(serial));
+  if (leftMs > 0 && !isRevoked) return { againInMs: leftMs };
   // Nobody watches this renewal, so the settings are left to a rollout, which can undo them.
   const renewal = { folder, record, node: record.node, keepsSettings: true };
   await briefly(task, (brief) => renewThrough(connection, renewal, brief));

@@ -7,9 +7,11 @@ import type { DesiredState } from '../../contract/sync.ts';
 import { EtcdProcess } from '../etcd-process.ts';
 import { Failure } from '../failure.ts';
 import { withFolderLock } from '../folder-lock.ts';
+import type { NodeFolder } from '../node-folder.ts';
 import type { MemberRecord } from '../node-record.ts';
 import { requireMember } from '../renew.ts';
 import { retry } from '../retry.ts';
+import { LIST_REPAIRED, repairs } from '../revocation/files.ts';
 import { stopEtcd } from '../stop-etcd.ts';
 import type { Task } from '../task.ts';
 import { renewCertificates } from './certificates.ts';
@@ -95,9 +97,19 @@ function workFor(
   return [() => rejoin(options, record, heard, task)];
 }
 
+/** Before the gate is asked, as it may depend on this etcd, which refuses everyone without its list. */
+async function repairFolder(folder: NodeFolder, task: Task): Promise<void> {
+  if (!folder.usesRevocationList() || repairs(folder.dir).length === 0) return;
+  const repair = (): Promise<boolean> => Promise.resolve(folder.repairRevocationList());
+  if (await withFolderLock(folder.dir, repair, { ...task, isSync: true })) {
+    task.reporter.note(LIST_REPAIRED);
+  }
+}
+
 /** Throws if it could not begin. The lock is not held while the gate is asked, which may take long. */
 export async function runPass(options: SyncOptions, wait: Wait, task: Task): Promise<PassResult> {
   const { folder } = options;
+  await repairFolder(folder, task);
   const read = (): MemberRecord => {
     const saved = folder.readRecord();
     return saved?.state === 'withdrawn' && saved.former ? saved : requireMember(folder);

@@ -6,6 +6,7 @@ import { restartPending } from '../../core/rules/node-reports.ts';
 import { memberNameOf } from '../node-record.ts';
 import { settingsOf } from '../rollout/settings.ts';
 import { briefly } from './briefly.ts';
+import { revocationReport } from './revocation.ts';
 import { changedSinceStart } from './running-etcd.ts';
 import { controlsEtcd, type Step, type StepInput } from './step.ts';
 
@@ -20,6 +21,7 @@ function describe({ options, record, desired }: StepInput): NodeReport {
     etcdRuns: changed !== null,
     awaitingRestart: changed ?? [],
     settings: settingsOf(record),
+    revocation: revocationReport(options.folder, record),
   };
 }
 

@@ -31,10 +31,10 @@ const changedAt = ({ dir }: NodeFolder, file: string): number =>
   0;
 
 /** The files that have changed since etcd started. Null if no process runs from this folder. */
-export function changedSinceStart(folder: NodeFolder): string[] | null {
+export function changedSinceStart(folder: NodeFolder, files = READ_AT_START): string[] | null {
   const starts = processesRunning(folder.configPath).flatMap(startOf);
   if (starts.length === 0) return null;
   // A wrapper with the same arguments is older than the etcd that it runs.
   const startedAt = Math.max(...starts);
-  return READ_AT_START.filter((file) => changedAt(folder, file) > startedAt);
+  return files.filter((file) => changedAt(folder, file) > startedAt);
 }

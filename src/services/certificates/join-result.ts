@@ -10,6 +10,7 @@ import type { ClusterKind } from '../../core/names.ts';
 import type { Observation } from '../../core/observation.ts';
 import type { AdmittedMember } from '../../core/ownership.ts';
 import type { AdmissionRecord } from '../../core/records.ts';
+import type { IssuedCertificate } from '../../core/revocation/records.ts';
 import { warningsForNode, type Warning } from '../../core/rules/warnings.ts';
 import { minorsOf, type Minor } from '../../core/versions.ts';
 import type { Components } from '../components.ts';
@@ -22,6 +23,7 @@ export interface JoinResult extends AdmittedMember {
   etcdConfig: EtcdConfig;
   listeners: Listeners;
   credentials: Credentials;
+  revoked?: IssuedCertificate[];
   promotionToken: string;
   warnings: Warning[];
   replaced?: readonly MemberRef[];
@@ -61,14 +63,19 @@ export async function issueJoinResult(
   const { policy } = components;
   const version = statedVersion ?? minorsOf([member])[0] ?? minorsOf(cluster.members)[0];
   const others = cluster.members.filter(({ id }) => id !== member.id);
+  const [issued, revoked] = await Promise.all([
+    issueCredentials(components, admission, key, limits, (sans) =>
+      issueRecorded(components, cluster, admission, key, sans, serials),
+    ),
+    components.revocations.asOf(cluster),
+  ]);
   return {
     admission,
     member,
     clusterId: cluster.id,
     kind: policy.kind,
-    ...(await issueCredentials(components, admission, key, limits, (sans) =>
-      issueRecorded(components, cluster, admission, key, sans, serials),
-    )),
+    ...issued,
+    revoked,
     etcdConfig: memberConfig(admission, others, 'existing', policy.tuning, version),
     listeners: listenersOf(policy),
     warnings: warningsForNode(cluster, components.issuer.authorities, member.id),

@@ -2,7 +2,7 @@ import { decide } from '../../change/attempt.ts';
 import type { Cluster } from '../../core/cluster.ts';
 import { Refusal } from '../../core/findings.ts';
 import { canonicalId } from '../../core/names.ts';
-import type { Observation } from '../../core/observation.ts';
+import type { Examined, Observation } from '../../core/observation.ts';
 import { needExamination, type Depth } from '../../core/plans/examination.ts';
 import { answer } from '../../core/plans/outcome.ts';
 import { noSuchMember } from '../../core/plans/removal.ts';
@@ -31,7 +31,7 @@ export async function examine(components: Components, depth: Depth): Promise<Obs
 /** Also works without quorum, and while Kubernetes is down. */
 export async function reportCluster(
   components: Components,
-  observing: Promise<Cluster> = examine(components, 'symptoms'),
+  observing: Promise<Examined> = examine(components, 'symptoms'),
   { hasFolder = true } = {},
 ): Promise<ClusterReport> {
   const { issuer, policy } = components;
@@ -42,10 +42,14 @@ export async function reportCluster(
     components.nodes?.recentWithin(policy.probeTimeoutMs),
     components.snapshotSavedAt.get(),
     components.nodeReports.get(),
+    components.revocations.records.get(),
   ]);
-  const [cluster, clients, rollout, nodes, snapshotSavedAt, nodeReports] = inputs;
+  const [cluster, clients, rollout, nodes, snapshotSavedAt, nodeReports, records] = inputs;
   const known = reports.get(cluster);
   if (known?.inputs.every((input, at) => input === inputs[at])) return known.report;
+  // Only a thorough report looks for damaged records, and only it can afford to read every event.
+  const isThorough = cluster.evidence?.damagedRecords !== undefined;
+  const events = isThorough ? await components.history.get().catch(() => []) : [];
   const report = reportOn(cluster, {
     nodes,
     authorities: issuer.authorities,
@@ -54,6 +58,7 @@ export async function reportCluster(
     rollout: rollout && { record: rollout, own: hasFolder ? ownTarget(components) : null },
     snapshotSavedAt,
     nodeReports,
+    revocation: records && { records, events },
   });
   reports.set(cluster, { inputs, report });
   return report;

@@ -34,9 +34,13 @@ async function requireAdmission(
 async function desiredState(components: Components, grant: PromotionGrant): Promise<DesiredState> {
   const records = await components.syncRecords.get();
   const admission = await requireAdmission(components, records, grant);
+  const list = await components.revocations.current.get();
+  const own = list?.holders.find((h) => h.admissionId === admission.id && h.keyId === grant.keyId);
+  const recorded = own?.certificates.map(({ serial }) => serial) ?? [];
   const state: Omit<DesiredState, 'tag'> = {
     authorities: components.issuer.trust(),
     rollout: rolloutDue(records, admission),
+    ...(list && { revocation: { revoked: list.certificates, recorded } }),
     report: records.reports.find(({ admissionId }) => admissionId === admission.id)?.report,
   };
   const tag = createHash('sha256').update(JSON.stringify(state)).digest('hex').slice(0, 32);
