@@ -77,7 +77,7 @@ await t.test('a member that does not come back gets its old settings, and halts 
   await until(async () => (await inMaintenance()).length === 0);
   await site.eventually(['doctor'], /The rollout halted at/);
   t.match((await cli(['doctor', '--node-dir', ash.dir, '--json'])).stdout, /ROLLOUT_HALTED/);
-  t.match(await json(rollout('--abort', '--json')), { changed: true });
+  t.match(await stage.follow(site, 'When it halts'), { code: 0, stdout: /aborted\. 0 of 3/ });
   t.notMatch(JSON.stringify(await stage.members(site)), /ROLLOUT_/);
 });
 

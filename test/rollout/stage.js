@@ -1,8 +1,9 @@
 // What the tests of rollouts share: a site whose members all run `sync --watch`.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { examples } from '../clients/manual.js';
 import { json, says } from '../e2e/site.js';
-import { cli } from '../support/cli.js';
+import { cli, shell } from '../support/cli.js';
 
 export const startWatches = (site, flags) =>
   Promise.all(site.nodes.map((node) => watchAgain(site, node, flags?.(node))));
@@ -28,6 +29,12 @@ export function configure(site, etcdConfig) {
 
 export const rollout = (site, ...flags) =>
   cli(['rollout', '--dir', site.dir, ...flags], { timeoutMs: 120_000 });
+
+/** Runs one example from a section of docs/rollout.md. */
+export function follow(site, heading, index = 0) {
+  const script = examples('rollout.md', heading, { root: '', nodes: [] })[index];
+  return shell(script.replaceAll('/etc/joingate', site.dir));
+}
 
 export const members = (site) => json(cli(['members', '--dir', site.dir, '--json']));
 

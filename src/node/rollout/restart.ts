@@ -13,6 +13,7 @@ import { statEntry } from '../files.ts';
 import type { MemberRecord } from '../node-record.ts';
 import { isListening } from '../ports.ts';
 import { requireMember } from '../renew.ts';
+import { retry } from '../retry.ts';
 import { stopEtcd } from '../stop-etcd.ts';
 import { briefly } from '../sync/briefly.ts';
 import { changedSinceStart } from '../sync/running-etcd.ts';
@@ -103,7 +104,9 @@ export class Restart {
       const undone = { ...failure, isBack: await this.#runs() };
       return this.resume(this.#save({ ...turn, phase: 'failed', failure: undone }));
     }
-    await this.#end(turn, this.#task).catch((error: unknown) => {
+    // Without --watch there is no next pass, and a lone voter needs a moment to lead again.
+    const only = (error: Error): boolean => !this.#options.watches && !isRefusal(error, 'MEMBER_UNHEALTHY');
+    await retry(this.#task, () => this.#end(turn, this.#task), { only }).catch((error: unknown) => {
       // After an abort, a member that is down still has to keep the lock. A later pass releases it.
       if (!isRefusal(error, 'MEMBER_UNHEALTHY')) throw error;
       this.#save({ ...turn, phase: 'over' });

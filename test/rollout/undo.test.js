@@ -1,0 +1,76 @@
+// A lone voter, whose gate has no cluster to ask while it is down, under a stand-in for systemd.
+import { rmSync, writeFileSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import t from 'tap';
+import { Site } from '../e2e/site.js';
+import { launchBrowser, openTab, skip } from '../page/browser.js';
+import { launchCli, STOP_ETCD, TOOLS } from '../support/cli.js';
+import { succeeded } from '../support/processes.js';
+import { tempDir } from '../support/sandbox.js';
+import { until } from '../support/until.js';
+import * as stage from './stage.js';
+
+const site = await Site.grow(t, ['ash']);
+const [ash] = site.nodes;
+const original = ash.read('etcd.yaml');
+const rollout = (...flags) => stage.rollout(site, ...flags);
+
+// Like the real one, this `systemctl start` returns 0 whatever becomes of etcd.
+const bin = tempDir('systemd', { onDisk: true });
+const program = (name, text) => writeFileSync(join(bin, name), `#!/bin/sh\n${text}\n`, { mode: 0o755 });
+program(
+  'systemctl',
+  `if grep -q 'snapshot-count: 666' "$JOINGATE_ETCD_CONFIG"
+then echo 'fatal: <b>cannot start</b>' >>${bin}/journal
+else etcd --config-file "$JOINGATE_ETCD_CONFIG" >/dev/null 2>&1 &
+fi`,
+);
+program('journalctl', `[ "$1 $2" = '-u joingate-etcd' ] && cat ${bin}/journal`);
+
+function sync() {
+  const commands = ['--start', `${bin}/systemctl start joingate-etcd`, '--stop', STOP_ETCD];
+  const env = { PATH: [bin, TOOLS, process.env.PATH].join(delimiter) };
+  return launchCli(['sync', '--node-dir', ash.dir, '--server', site.gate.url, ...commands], { env });
+}
+
+await t.test('a lone voter needs --force, and --wait names it while it runs no sync', async (t) => {
+  stage.configure(site, { 'snapshot-count': 666 });
+  t.match(await rollout(), { code: 3, stderr: /stops while ash.* is down[^]*add --force/ });
+  t.match(await rollout('--force', '--wait', '--timeout', '3s'), {
+    code: 4,
+    stderr: /waits for ash.*, which runs no "joingate sync --watch"[^]*The rollout goes on/,
+  });
+  await site.eventually(['doctor', '--json'], /ROLLOUT_STUCK/);
+});
+
+await t.test('after a power cut on a bad setting, sync undoes it, and tells why', async (t) => {
+  const interrupted = sync();
+  await until(() => ash.read('rollout.json').includes('"starting"'));
+  interrupted.kill('SIGKILL');
+  await interrupted.done;
+  t.match(ash.read('etcd.yaml'), /snapshot-count: 666/);
+  rmSync(join(bin, 'journal'), { force: true });
+
+  t.match(await sync().done, { code: 1, stderr: /has halted the rollout[^]*fatal: <b>cannot start/ });
+  t.equal(ash.read('etcd.yaml'), original);
+  t.notOk(ash.record.etcdConfig['snapshot-count']);
+  const { rollout: halted, members } = await stage.members(site);
+  t.match(halted, { state: 'halted', halt: { isBack: true, log: ['fatal: <b>cannot start</b>'] } });
+  t.match(members, [{ state: 'healthy', maintenance: undefined }]);
+});
+
+await t.test('the page shows the log as text, and then the next rollout', { skip }, async (t) => {
+  const tab = await openTab(t, await launchBrowser(t), null, `${site.gate.url}/ui`);
+  await tab.signIn(site.operatorToken);
+  await tab.sees('.rollout h3', 'The rollout halted at ash');
+  t.equal(await tab.page.locator('.rollout pre').textContent(), 'fatal: <b>cannot start</b>');
+  await tab.screenshot('rollout-halted');
+
+  stage.configure(site, { 'snapshot-count': 5000 });
+  await succeeded(rollout('--force'));
+  await tab.sees('.rollout p', '0 of 1 restarted. The rollout waits for ash');
+  await succeeded(sync().done);
+  await tab.sees('#events li:first-child', 'rollout-done');
+  await tab.page.locator('.rollout').waitFor({ state: 'detached' });
+  t.same(tab.trouble, []);
+});
