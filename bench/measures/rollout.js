@@ -30,8 +30,19 @@ export async function rollout({ runs = 5 }, { row }) {
     const cluster = await found(stage);
     for (const node of nodes.slice(1)) await cluster.join(node);
     for (const node of nodes) {
-      const args = ['sync', '--watch', '--node-dir', node.dir, '--start', START_ETCD, '--stop', STOP];
-      const watch = node.joingate([...args, '--server', cluster.env.JOINGATE_SERVER], { timeoutMs: 0 });
+      const args = [
+        'sync',
+        '--watch',
+        '--node-dir',
+        node.dir,
+        '--start',
+        START_ETCD,
+        '--stop',
+        STOP,
+      ];
+      const watch = node.joingate([...args, '--server', cluster.env.JOINGATE_SERVER], {
+        timeoutMs: 0,
+      });
       await until(() => watch.stderr.includes('watching'));
     }
     const leaderLast = () =>
@@ -44,9 +55,14 @@ export async function rollout({ runs = 5 }, { row }) {
       const order = await leaderLast();
       scripted.push(await timed(() => byScript(order, cluster.tls)));
       await leaderLast();
-      ours.push(await timed(() => succeeded(nodes[0].joingate(['rollout', '--wait'], cluster).done)));
+      ours.push(
+        await timed(() => succeeded(nodes[0].joingate(['rollout', '--wait'], cluster).done)),
+      );
     }
   });
   row('Restarting three members: a script', spread(scripted));
-  row('Restarting three members: joingate rollout --wait', `${spread(ours)}, ${ratio(ours, scripted)} times the script`);
+  row(
+    'Restarting three members: joingate rollout --wait',
+    `${spread(ours)}, ${ratio(ours, scripted)} times the script`,
+  );
 }

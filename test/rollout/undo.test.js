@@ -17,7 +17,8 @@ const rollout = (...flags) => stage.rollout(site, ...flags);
 
 // Like the real one, this `systemctl start` returns 0 whatever becomes of etcd.
 const bin = tempDir('systemd', { onDisk: true });
-const program = (name, text) => writeFileSync(join(bin, name), `#!/bin/sh\n${text}\n`, { mode: 0o755 });
+const program = (name, text) =>
+  writeFileSync(join(bin, name), `#!/bin/sh\n${text}\n`, { mode: 0o755 });
 program(
   'systemctl',
   `if grep -q 'snapshot-count: 666' "$JOINGATE_ETCD_CONFIG"
@@ -30,7 +31,9 @@ program('journalctl', `[ "$1 $2" = '-u joingate-etcd' ] && cat ${bin}/journal`);
 function sync() {
   const commands = ['--start', `${bin}/systemctl start joingate-etcd`, '--stop', STOP_ETCD];
   const env = { PATH: [bin, TOOLS, process.env.PATH].join(delimiter) };
-  return launchCli(['sync', '--node-dir', ash.dir, '--server', site.gate.url, ...commands], { env });
+  return launchCli(['sync', '--node-dir', ash.dir, '--server', site.gate.url, ...commands], {
+    env,
+  });
 }
 
 await t.test('a lone voter needs --force, and --wait names it while it runs no sync', async (t) => {
@@ -51,7 +54,10 @@ await t.test('after a power cut on a bad setting, sync undoes it, and tells why'
   t.match(ash.read('etcd.yaml'), /snapshot-count: 666/);
   rmSync(join(bin, 'journal'), { force: true });
 
-  t.match(await sync().done, { code: 1, stderr: /has halted the rollout[^]*fatal: <b>cannot start/ });
+  t.match(await sync().done, {
+    code: 1,
+    stderr: /has halted the rollout[^]*fatal: <b>cannot start/,
+  });
   t.equal(ash.read('etcd.yaml'), original);
   t.notOk(ash.record.etcdConfig['snapshot-count']);
   const { rollout: halted, members } = await stage.members(site);

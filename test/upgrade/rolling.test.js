@@ -58,7 +58,10 @@ await t.test('a setting gets the name that 3.5 knows', async (t) => {
 await t.test('a binary that skips a series halts it, and stops no member', async (t) => {
   const before = stage.pids(site);
   await install('3.7');
-  t.match(await upgrade(), { code: 1, stdout: /is 3\.7, and the cluster runs 3\.5\. Upgrade every member to 3\.6 first/ });
+  t.match(await upgrade(), {
+    code: 1,
+    stdout: /is 3\.7, and the cluster runs 3\.5\. Upgrade every member to 3\.6 first/,
+  });
   t.same(stage.pids(site), before);
 });
 

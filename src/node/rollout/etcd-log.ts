@@ -11,7 +11,7 @@ export const toLine = (text: string): string =>
 
 async function journalTail(command: string, since: number): Promise<string[]> {
   const [program = '', ...unit] = command.split(' ');
-  const range = [`--since=@${Math.floor(since / SECOND_MS)}`, `--lines=${MAX_LOG_LINES}`];
+  const range = [`--since=@${since / SECOND_MS}`, `--lines=${MAX_LOG_LINES}`];
   try {
     const args = [...unit, ...range, '--output=cat', '--no-pager', '--quiet'];
     const { stdout } = await promisify(execFile)(program, args, { timeout: 5 * SECOND_MS });

@@ -55,8 +55,8 @@ export class Restart {
     const turn: OpenTurn = {
       rolloutId,
       phase: 'stopping',
-      startedAt: Date.now(),
-      logOffset: statEntry(folder.dir, 'start.log')?.size ?? 0,
+      startedAt: 0,
+      logOffset: 0,
       before: { etcdConfig, listeners, yaml: folder.readConfig() },
     };
     let phase: 'failed' | 'undoing' = 'failed';
@@ -66,6 +66,9 @@ export class Restart {
       this.#save(turn);
       phase = 'undoing';
       await this.#stop();
+      // An etcd logs errors as it stops, which would pass for the reason that the next one fails.
+      turn.startedAt = Date.now();
+      turn.logOffset = statEntry(folder.dir, 'start.log')?.size ?? 0;
       this.#task.reporter.note(...folder.save(wanted).settings.map(describeChange));
       this.#save({ ...turn, phase: 'starting' });
     } catch (error) {
@@ -105,7 +108,8 @@ export class Restart {
       return this.resume(this.#save({ ...turn, phase: 'failed', failure: undone }));
     }
     // Without --watch there is no next pass, and a lone voter needs a moment to lead again.
-    const only = (error: Error): boolean => !this.#options.watches && !isRefusal(error, 'MEMBER_UNHEALTHY');
+    const only = (error: Error): boolean =>
+      !this.#options.watches && !isRefusal(error, 'MEMBER_UNHEALTHY');
     await retry(this.#task, () => this.#end(turn, this.#task), { only }).catch((error: unknown) => {
       // After an abort, a member that is down still has to keep the lock. A later pass releases it.
       if (!isRefusal(error, 'MEMBER_UNHEALTHY')) throw error;

@@ -19,8 +19,8 @@ const OPEN_PHASES = ['stopping', 'starting', 'undoing', 'failed'] as const;
 export interface OpenTurn {
   rolloutId: string;
   phase: (typeof OPEN_PHASES)[number];
+  /** When the old etcd had ended, and the size of `start.log` then. */
   startedAt: number;
-  /** The size of `start.log` as the turn began. */
   logOffset: number;
   before: Pick<MemberRecord, 'etcdConfig' | 'listeners'> & { yaml: string | null };
   failure?: TurnResult['failure'];

@@ -13,7 +13,10 @@ const down = (name) => THREE.replace(name, `${name}:unreachable`);
 const ids = (names) => names.split(' ').filter(Boolean).map(idOf);
 
 /** `rollout` has fields of its record, or is null. `held` is the node with the lock, for `owner`. */
-function cluster(members, { rollout, held, owner = 'rollout:r1', stranger, admission, ...fields } = {}) {
+function cluster(
+  members,
+  { rollout, held, owner = 'rollout:r1', stranger, admission, ...fields } = {},
+) {
   const record = rollout !== null && {
     ...{ id: 'r1', clusterId: 'c1', state: 'running', actor: 'me', force: false, target },
     ...{ startedAt: NOW - 1000, updatedAt: NOW - 1000, waiting: ids(THREE), restarted: [] },
@@ -124,7 +127,8 @@ table(t, 'a node ends its turn', [
 
 t.test('a member keeps the quota that it took over, unless the rollout names one', async (t) => {
   const admission = { quotaBytes: 8e9 };
-  const quotaWith = (rollout) => turn('birch', THREE, { admission, rollout }).result.tuning['quota-backend-bytes'];
+  const quotaWith = (rollout) =>
+    turn('birch', THREE, { admission, rollout }).result.tuning['quota-backend-bytes'];
   t.same([quotaWith({}), quotaWith(tuned({ 'quota-backend-bytes': 4e9 }))], [8e9, 4e9]);
 });
 
@@ -138,7 +142,9 @@ t.test('doctor names a rollout only if it needs a person', async (t) => {
     const record = seen.records.rollouts.get('');
     const reports = reportsOf({ watches: true, controlsEtcd: true });
     const progress = progressOf(seen, record, { reports, own: target });
-    return rolloutWarnings(seen, record, progress).map(({ message }) => message).join('\n');
+    return rolloutWarnings(seen, record, progress)
+      .map(({ message }) => message)
+      .join('\n');
   };
   t.equal(warnings(THREE, 1000), '');
   t.equal(warnings(THREE, 60_000, { held: 'birch' }), '');
