@@ -6,8 +6,7 @@ import {
   MaintenanceResult,
 } from '../src/contract/maintenance.ts';
 import { CHANGING, ENDED, WRITING } from '../src/contract/problem-types.ts';
-import { SECOND_MS } from '../src/core/limits.ts';
-import { DEFAULT_MAINTENANCE_MS } from '../src/core/maintenance-record.ts';
+import { DEFAULT_MAINTENANCE_MS, SECOND_MS } from '../src/core/limits.ts';
 import { grantOf } from '../src/http/auth.ts';
 import type { Routes } from '../src/http/gate.ts';
 import { waitTimeoutOf } from '../src/http/prefer-wait.ts';

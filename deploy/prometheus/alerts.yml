@@ -48,17 +48,29 @@ groups:
         expr: >-
           count by (job, name, id) (joingate_member_state{role="voter", state!="healthy"})
           unless count by (job, name, id) (joingate_member_state{state="healthy"})
+          unless count by (job, name, id) (joingate_member_maintenance == 1)
         for: 2m
         labels: { severity: warning }
         annotations:
           summary: The voter {{ $labels.name }} is not healthy, and no node can join.
           remedy: 'joingate doctor says why. If it is gone for good, run: joingate members remove {{ $labels.id }}'
 
+      - alert: JoingateMaintenanceOverdue
+        expr: >-
+          count by (job, name, id) (joingate_member_maintenance == 1)
+          and on (job) joingate_findings{code="MAINTENANCE_OVERDUE"} > 0
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: The maintenance of {{ $labels.name }} is overdue. No node can join, and no other member can begin one.
+          remedy: 'If nobody is working on it, run: joingate maintenance end --member {{ $labels.id }}'
+
       - alert: JoingateNoFaultTolerance
         expr: >-
           max by (job) (joingate_fault_tolerance) == 0
           and max by (job) (joingate_voters) > 1
           and max by (job) (joingate_quorum_available) == 1
+          unless max by (job) (joingate_member_maintenance) == 1
         for: 15m
         labels: { severity: warning }
         annotations:

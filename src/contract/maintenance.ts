@@ -1,6 +1,6 @@
 import Type, { type Static } from 'typebox';
-import { SECOND_MS } from '../core/limits.ts';
-import { MAX_LABEL_LENGTH, MAX_MAINTENANCE_MS } from '../core/maintenance-record.ts';
+import { MAX_MAINTENANCE_MS, SECOND_MS } from '../core/limits.ts';
+import { MAX_LABEL_LENGTH } from '../core/maintenance-record.ts';
 import { CLOSED, flag } from './common.ts';
 import { Member } from './members.ts';
 

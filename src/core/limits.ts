@@ -54,6 +54,10 @@ export const SUPERVISOR_TIMEOUT_MS = 8 * SECOND_MS;
 export const SUPERVISOR_HEAD_START_MS = 500;
 export const MAX_FORWARDED_CALLS = 64;
 
+// Maintenance
+export const DEFAULT_MAINTENANCE_MS = 30 * MINUTE_MS;
+export const MAX_MAINTENANCE_MS = 30 * DAY_MS;
+
 // Tokens
 export const DEFAULT_TOKEN_TTL_MS = DAY_MS;
 export const MAX_TOKEN_TTL_MS = 400 * DAY_MS;

@@ -1,10 +1,7 @@
 /** The maintenance lock as it is stored. It has one key, so at most one member holds it (safety rule 13). */
 
 import Type, { type Static } from 'typebox';
-import { DAY_MS, MINUTE_MS } from './limits.ts';
 
-export const DEFAULT_MAINTENANCE_MS = 30 * MINUTE_MS;
-export const MAX_MAINTENANCE_MS = 30 * DAY_MS;
 /** For an owner and a boot ID. */
 export const MAX_LABEL_LENGTH = 128;
 

@@ -62,3 +62,6 @@ export function nodeNameOf(memberName: string, kind: ClusterKind): string | null
   if (host === '') return null;
   return usesBareNames(kind) ? lowered : host;
 }
+
+/** Stands for the member of a node's own token, whose ID a restore may have changed. */
+export const OWN_MEMBER = 'self';

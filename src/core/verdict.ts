@@ -7,7 +7,7 @@ import type { Finding } from './findings.ts';
 export const SEVERITIES = ['problem', 'note', 'warning'] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
-export type Verdict = 'open' | 'joining' | 'full' | 'split' | 'blocked';
+export type Verdict = 'open' | 'joining' | 'maintenance' | 'full' | 'split' | 'blocked';
 
 export function severityOf({ code, isNormal, allowsJoins }: Finding): Severity {
   if (isWarning(code) || (code === 'RECORD_DAMAGED' && allowsJoins)) return 'warning';
@@ -22,5 +22,6 @@ export function verdictOf(findings: readonly Finding[]): Verdict {
   if (problems.length > 0) return problems.every((p) => p.allowsJoins) ? 'split' : 'blocked';
   const notes = withSeverity(findings, 'note');
   if (notes.length === 0) return 'open';
+  if (notes.some(({ code }) => code === 'MAINTENANCE_IN_PROGRESS')) return 'maintenance';
   return notes.some(({ code }) => code === 'CLUSTER_FULL') ? 'full' : 'joining';
 }

@@ -48,12 +48,21 @@ function clusterGauges({
     ['quorum_available', '1 while the cluster has a leader.', single(quorum.available)],
     ['admitting', '1 while a node could join at once.', single(admitting)],
     ['voters', 'Voting members.', single(quorum.voters)],
-    ['healthy_voters', "Voters that pass the gate's probe.", single(quorum.healthy)],
+    [
+      'healthy_voters',
+      "Voters that pass the gate's probe, and are not in maintenance.",
+      single(quorum.healthy),
+    ],
     ['fault_tolerance', 'How many more voters may fail.', single(quorum.faultTolerance)],
     [
       'member_state',
       '1 for the role and state that each member has.',
       cluster.members.map((m) => [{ ...named(m), role: m.role, state: m.state }, 1]),
+    ],
+    [
+      'member_maintenance',
+      '1 while it holds the maintenance lock.',
+      eachMember((m) => Number(m.maintenance !== undefined)),
     ],
     [
       'member_probe_seconds',

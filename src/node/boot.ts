@@ -11,6 +11,7 @@ import { EtcdProcess } from './etcd-process.ts';
 import { describeChange } from './etcd-yaml.ts';
 import { Failure } from './failure.ts';
 import { hostHasAddress } from './host.ts';
+import { endMaintenanceAtBoot } from './maintenance/boot.ts';
 import type { NodeFolder } from './node-folder.ts';
 import type { MemberRecord, NodeIdentity } from './node-record.ts';
 import { relocated, type JoinOptions, type NodeOptions } from './options.ts';
@@ -111,7 +112,9 @@ async function bootVoter(options: JoinOptions, record: MemberRecord, task: Task)
   }
   const voter = { record, wasVoter: true } as const;
   if (isRefusal(heard, 'JOIN_GONE')) return { ...voter, warnings: [...heard.findings] };
-  const known = heard && 'member' in heard ? heard.member.id : record.memberId;
+  const member = heard && 'member' in heard ? heard.member : undefined;
+  await endMaintenanceAtBoot({ gate, record, etcd, member }, task);
+  const known = member?.id ?? record.memberId;
   return { ...voter, warnings: known === record.memberId ? [] : [knownAsAnother(record, known)] };
 }
 
@@ -143,6 +146,7 @@ async function move(
   task.reporter.note(`Moved to ${node.address}, as the same member.`, ...changed);
   const etcd = await restartEtcd(options, moved.record, options.gate.secret(), task);
   await confirmStart(folder, node, etcd, task);
+  await endMaintenanceAtBoot({ gate: options.gate, record: moved.record, etcd }, task);
   return moved;
 }
 

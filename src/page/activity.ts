@@ -39,6 +39,6 @@ export const eventLine = ({ id, time, type, member, reason, actor }: Event): HTM
     'li',
     { 'data-key': id },
     html('time', { datetime: time }, TIME.format(Date.parse(time))),
-    html('strong', {}, member ? `${member.name || member.id} ${type}` : type.replace('-', ' ')),
+    html('strong', {}, (member ? `${member.name || member.id} ` : '') + type.replace('-', ' ')),
     html('span', {}, reason, html('span', { class: 'quiet' }, ` By ${actor}.`)),
   );

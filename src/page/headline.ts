@@ -10,6 +10,7 @@ import { icon, type Shape, type Tone } from './symbols.ts';
 const HEADLINES: Record<Verdict, [Tone, Shape, string]> = {
   open: ['good', 'tick', 'Nodes can join'],
   joining: ['busy', 'rising', 'A node is joining'],
+  maintenance: ['busy', 'pause', 'A member is in maintenance'],
   full: ['good', 'tick', 'The cluster is full'],
   split: ['bad', 'alert', 'The old cluster still runs'],
   blocked: ['bad', 'alert', 'Joins are blocked'],

@@ -2,7 +2,7 @@ import type { Member } from '../contract/members.ts';
 import { formatBytes } from '../core/wording.ts';
 import { html } from './dom.ts';
 import { distinctLabels } from './labels.ts';
-import { icon, SYMBOLS } from './symbols.ts';
+import { icon, symbolOf } from './symbols.ts';
 
 const known = <T>(value: T | null, format: (value: T) => string): string =>
   value === null ? '–' : format(value);
@@ -58,7 +58,7 @@ export function memberTable(members: readonly Member[]): {
   const columns = hasNodes ? [nodeColumn(members), ...COLUMNS] : COLUMNS;
   const titles = ['Member', 'State', ...columns.map(([title]) => title)];
   const row = (member: Member): HTMLElement => {
-    const { shape, tone } = SYMBOLS[member.state];
+    const { shape, tone } = symbolOf(member);
     return html(
       'tr',
       { 'data-key': member.id },
@@ -68,7 +68,13 @@ export function memberTable(members: readonly Member[]): {
         breakable(member.name || 'unnamed'),
         html('code', {}, member.id),
       ),
-      html('td', { class: `state ${tone}`, 'data-title': 'State' }, icon(shape), member.state),
+      html(
+        'td',
+        { class: `state ${tone}`, 'data-title': 'State' },
+        icon(shape),
+        member.state,
+        member.maintenance && html('div', {}, 'in maintenance'),
+      ),
       ...columns.map(([title, cell]) => html('td', { 'data-title': title }, cell(member))),
     );
   };

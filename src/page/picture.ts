@@ -4,7 +4,7 @@ import type { Member, MemberList, Quorum } from '../contract/members.ts';
 import { printable } from '../core/input.ts';
 import { svg } from './dom.ts';
 import { distinctLabels } from './labels.ts';
-import { glyph, SYMBOLS, shortName } from './symbols.ts';
+import { glyph, symbolOf, shortName } from './symbols.ts';
 
 const MEMBER_RADIUS = 24;
 const CROWN = 'M-11 8l-3-15l8 6l6-10l6 10l8-6l-3 15z';
@@ -16,7 +16,8 @@ const MAX_LABEL_LENGTH = 14;
 /** The ring grows with its members, so that each has the same room. */
 const ringRadius = (members: number): number => 16 * Math.max(members, 7);
 
-function caption({ isLeader, role, state }: Member): string {
+function caption({ isLeader, role, state, maintenance }: Member): string {
+  if (maintenance) return 'maintenance';
   if (role === 'learner') return 'learner';
   return isLeader ? 'leader' : state;
 }
@@ -27,7 +28,7 @@ function drawMember(member: Member, label: string, angle: number, radius: number
   // Labels face away from the middle, where the count stands.
   const nameY = y < -MEMBER_RADIUS ? -MEMBER_RADIUS - 24 : MEMBER_RADIUS + 19;
   const nameX = Math.round(LABEL_SHIFT * Math.sin(angle));
-  const { shape, tone } = SYMBOLS[member.state];
+  const { shape, tone } = symbolOf(member);
   return svg(
     'g',
     { class: `member ${member.role} ${tone}`, transform: `translate(${x} ${y})` },

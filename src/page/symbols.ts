@@ -10,11 +10,12 @@ const SHAPES = {
   alert: 'M0-8v10m0 6v.1',
   dots: 'M-7 0h.1M0 0h.1M7 0h.1',
   rising: 'M0 7v-14m-6 6l6-6l6 6',
+  pause: 'M-4-6v12m8-12v12',
   query: 'M-5-4a5 4.5 0 1 1 5 4.5v1.5m0 6v.1',
 };
 export type Shape = keyof typeof SHAPES;
 
-export const SYMBOLS: Record<Member['state'], { shape: Shape; tone: Tone }> = {
+const SYMBOLS: Record<Member['state'], { shape: Shape; tone: Tone }> = {
   healthy: { shape: 'tick', tone: 'good' },
   unstarted: { shape: 'dots', tone: 'busy' },
   'catching-up': { shape: 'rising', tone: 'busy' },
@@ -22,6 +23,10 @@ export const SYMBOLS: Record<Member['state'], { shape: Shape; tone: Tone }> = {
   unreachable: { shape: 'cross', tone: 'bad' },
   foreign: { shape: 'query', tone: 'bad' },
 };
+
+/** A member in maintenance is expected to be down. If it is overdue, a finding says so. */
+export const symbolOf = ({ state, maintenance }: Member): { shape: Shape; tone: Tone } =>
+  maintenance ? { shape: 'pause', tone: 'busy' } : SYMBOLS[state];
 
 export const glyph = (shape: Shape): SVGElement =>
   svg('path', { class: 'glyph', d: SHAPES[shape] });

@@ -54,6 +54,25 @@ t.test('metrics follow the cluster, and outlast it', async (t) => {
     Date.parse(savedAt) / 1000,
   );
 
+  const maintenance = `/v1/members/${cedar.id}/maintenance`;
+  await insist((longPoll) => gate.call('PUT', maintenance, { body: {}, ...longPoll }));
+  await cedar.etcd.kill();
+  scrapes.rebooting = await scrapeWith(
+    `member_state${of(cedar, ',role="voter",state="unreachable"')}`,
+    1,
+  );
+  t.match(scrapes.rebooting, {
+    [`member_maintenance${of(cedar)}`]: 1,
+    [`member_maintenance${of(ash)}`]: 0,
+    'events_total{type="maintenance-began"}': 1,
+  });
+  await insist((longPoll) =>
+    gate.call('PUT', maintenance, { body: { forSeconds: 1 }, ...longPoll }),
+  );
+  scrapes.overdue = await scrapeWith('findings{code="MAINTENANCE_OVERDUE"}', 1);
+  cedar.etcd.start();
+  await insist((longPoll) => gate.call('DELETE', maintenance, longPoll));
+
   const dune = await cluster.caughtUp('dune');
   await cedar.etcd.kill();
   await gate.join(await cluster.node('elm', cedar.address));
@@ -110,6 +129,8 @@ t.test('the alert rules fire on those scrapes, and only when they should', { ski
   const tests = [
     situation('healthy', healthy, []),
     situation('degraded', degraded, ['VoterDown', 'NoFaultTolerance', 'JoinStuck']),
+    situation('in maintenance', scrapes.rebooting, []),
+    situation('overdue', scrapes.overdue, ['MaintenanceOverdue']),
     situation('no quorum', noQuorum, ['NoQuorum', 'VoterDown']),
     situation('gone', gone, ['EtcdUnreachable']),
     situation('alarm', { ...healthy, 'findings{code="ALARM_ACTIVE"}': 1 }, ['ClusterBroken']),

@@ -25,6 +25,15 @@ t.test('it follows a join, a death and a lost quorum as they happen', { skip }, 
   t.same(await page.locator('.margin text').allTextContents(), ['1', 'may fail']);
   await screenshot('healthy');
 
+  const maintenance = `/v1/members/${birch.id}/maintenance`;
+  await insist((longPoll) => gate.call('PUT', maintenance, { body: {}, ...longPoll }));
+  await sees('h1', 'A member is in maintenance');
+  await sees('#members td', 'in maintenance');
+  await sees('#events li:first-child', /birch-\w+ maintenance began/);
+  t.equal(await picture(), 'ash: leader, birch: maintenance, cedar: healthy');
+  await screenshot('maintenance');
+  await insist((longPoll) => gate.call('DELETE', maintenance, longPoll));
+
   const dune = await cluster.admitted('dune');
   await sees('[aria-current=step]', 'Started');
   t.equal(await page.locator('h1').textContent(), 'A node is joining');

@@ -26,6 +26,7 @@ function verdict({ findings }: MemberList): string {
   return {
     open: `Nodes can join. ${count('warning')}:`,
     joining: 'A node is joining. The next one waits for it.',
+    maintenance: 'A member is in maintenance. Joins and other maintenance wait for it.',
     full: 'The cluster is full, which is no fault.',
     split: 'The cluster from before the recovery still runs, beside this one:',
     blocked: `Joins are blocked by ${count('problem')}. Worst first:`,

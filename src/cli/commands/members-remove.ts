@@ -38,7 +38,11 @@ export function isAbsent(members: readonly Member[], selector: string): boolean 
 }
 
 /** The one member with this whole ID, member name or node name. It never guesses. */
-export function selectMember(members: readonly Member[], selector: string): Member {
+export function selectMember(
+  members: readonly Member[],
+  selector: string,
+  outcome = 'Nobody was removed.',
+): Member {
   const wanted = selector.trim().toLowerCase();
   const id = canonicalId(wanted);
   const exact = members.filter((member) => member.id === id || namesOf(member).includes(wanted));
@@ -46,7 +50,7 @@ export function selectMember(members: readonly Member[], selector: string): Memb
   if (only && exact.length === 1) return only;
 
   const refuse = (problem: string, shown: readonly Member[]): Failure =>
-    new Failure('refused', `${quoted(selector)} ${problem}. Nobody was removed.`, {
+    new Failure('refused', `${quoted(selector)} ${problem}. ${outcome}`, {
       remedy: only ? 'Give the ID of one of these:' : 'Give a whole ID or name of one of these:',
       notes: memberTable({ members: shown }).map((line) => `    ${line}`),
     });

@@ -33,6 +33,16 @@ export class PartlyDone extends Error {
   }
 }
 
+/** A failure after the user's own command has failed, whose status is the one to exit with. */
+export class WithStatus extends Error {
+  readonly status: number;
+
+  constructor(cause: unknown, status: number) {
+    super('The command failed.', { cause });
+    this.status = status;
+  }
+}
+
 function refused(findings: readonly Finding[], json: object, label: string): Explanation {
   const code = findings[0]?.code;
   const [verdict, exitCode] =
@@ -89,6 +99,7 @@ function unforeseen({ code = '', path, message }: NodeJS.ErrnoException): Explan
 /** What to tell the user of an error, and the exit code for it. */
 export function explain(error: unknown, refusalLabel = 'Refused'): Explanation {
   if (error instanceof PartlyDone) return partlyDone(error);
+  if (error instanceof WithStatus) return { ...explain(error.cause), exitCode: error.status };
   if (error instanceof GateRefusal) return refused(error.findings, error.problem, refusalLabel);
   if (error instanceof Refusal) {
     const { code, retryable, message, findings } = error;

@@ -15,7 +15,7 @@ export function memberTable({ members }: { members: readonly Member[] }): string
     member.name || '-',
     ...(hasNodes ? [member.node?.name ?? '<none>'] : []),
     member.role,
-    member.state,
+    member.maintenance ? `${member.state},maintenance` : member.state,
     member.isLeader ? 'yes' : '-',
     String(member.lagEntries ?? '-'),
     member.version ?? '-',

@@ -16,7 +16,7 @@ import type { Cause } from '../findings.ts';
 import { actorOf, type Grant } from '../grants.ts';
 import { printable } from '../input.ts';
 import type { MaintenanceRecord } from '../maintenance-record.ts';
-import { canonicalId } from '../names.ts';
+import { canonicalId, OWN_MEMBER } from '../names.ts';
 import type { Observation } from '../observation.ts';
 import { admittedById } from '../ownership.ts';
 import type { RecordUpdate } from '../records.ts';
@@ -36,9 +36,6 @@ import { requireDead } from './dead-members.ts';
 import { answer, refuse, refuseAny, type Outcome } from './outcome.ts';
 import { planDueAction } from './reconcile.ts';
 import { noSuchMember } from './removal.ts';
-
-/** Stands for the member of a node's own token, whose ID a restore may have changed. */
-export const OWN_MEMBER = 'self';
 
 interface Request {
   /** As the caller gave it. */
