@@ -1,3 +1,4 @@
+import type { FastifyReply, FastifyRequest } from 'fastify';
 import { PreferHeader } from '../src/contract/common.ts';
 import {
   MaintenanceEndQuery,
@@ -11,13 +12,22 @@ import { grantOf } from '../src/http/auth.ts';
 import type { Routes } from '../src/http/gate.ts';
 import { waitTimeoutOf } from '../src/http/prefer-wait.ts';
 import { presentMember } from '../src/http/presenters.ts';
-import { beginMaintenance, endMaintenance } from '../src/services/members/maintenance.ts';
+import {
+  beginMaintenance,
+  endMaintenance,
+  type Caller,
+} from '../src/services/members/maintenance.ts';
 
 const URL = '/v1/members/:id/maintenance';
 const access = ['maintenance', 'promotion'] as const;
 const REFUSALS = [...ENDED, 'MAINTENANCE_IN_PROGRESS', 'MEMBER_UNHEALTHY'] as const;
 
 export const maintenanceRoutes: Routes = (app, { components, drain }) => {
+  const callerOf = (request: FastifyRequest, reply: FastifyReply): Caller => ({
+    waitTimeout: waitTimeoutOf(request, reply, drain),
+    hasGone: () => reply.raw.destroyed,
+  });
+
   app.put(
     URL,
     {
@@ -40,7 +50,7 @@ export const maintenanceRoutes: Routes = (app, { components, drain }) => {
       const { changed, member } = await beginMaintenance(
         components,
         { memberId: request.params.id, grant: grantOf(request), forMs, force, owner, bootId },
-        waitTimeoutOf(request, reply, drain),
+        callerOf(request, reply),
       );
       return { changed, member: presentMember(member) };
     },
@@ -71,7 +81,7 @@ export const maintenanceRoutes: Routes = (app, { components, drain }) => {
           owner,
           boot: bootId === undefined ? undefined : { id: bootId, startedAt },
         },
-        waitTimeoutOf(request, reply, drain),
+        callerOf(request, reply),
       );
       return { changed, member: presentMember(member) };
     },

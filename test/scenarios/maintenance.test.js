@@ -1,4 +1,7 @@
+import { once } from 'node:events';
+import { connect } from 'node:tls';
 import t from 'tap';
+import { nextAddress } from '../support/addresses.js';
 import { insist, startCluster } from '../support/cluster.js';
 import { until } from '../support/until.js';
 
@@ -21,6 +24,15 @@ const finding = (code) =>
   until(async () => (await gate.members()).findings.find((found) => found.code === code));
 let cedar;
 
+/** `cluster.lead` can move the leadership only among the founders. */
+async function ashLeads() {
+  if (BigInt((await ash.client.status()).leader) === BigInt(`0x${cedar.id}`)) {
+    await began(cedar.id);
+    await ended(cedar.id);
+  }
+  await cluster.lead(ash);
+}
+
 t.test('with two voters it is refused at once, and force accepts the outage', async (t) => {
   t.match((await begin(ash.id, { wait: 20 })).body, { code: 'QUORUM_AT_RISK', retryable: false });
   t.equal(await holder(), undefined);
@@ -36,7 +48,7 @@ t.test('it waits for a join that is under way', async (t) => {
 });
 
 t.test('the leader hands over, and everything else then counts it as down', async (t) => {
-  await cluster.lead(ash);
+  await ashLeads();
   const { body } = await began(ash.id);
   t.match(body, { changed: true, member: { isLeader: false, maintenance: { actor: /^token:/ } } });
   t.equal((await began(ash.id)).body.changed, false);
@@ -110,8 +122,23 @@ t.test('two jobs never share the lock, and a boot ends only what began before it
   t.equal((await ended(ash.id, { bootId: 'second' })).body.changed, true);
 });
 
+t.test('a request whose caller has hung up takes no lock', async (t) => {
+  const replica = await cluster.startGate({ reconcileInterval: '0' });
+  const at = { host: nextAddress(), port: 9345 };
+  await replica.app.listen(at);
+  const socket = connect({ ...at, rejectUnauthorized: false });
+  await once(socket, 'secureConnect');
+  const headers = `Host: gate\r\nAuthorization: Bearer ${gate.operator}\r\nContent-Type: application/json`;
+  replica.app.server.once('request', (request) => request.once('end', () => socket.destroy()));
+  socket.write(`PUT ${path(ash.id)} HTTP/1.1\r\n${headers}\r\nContent-Length: 2\r\n\r\n{}`);
+  await until(() =>
+    replica.logged().some(({ code, findings }) => code === 'INVALID_REQUEST' && !findings[0].field),
+  );
+  t.equal(await holder(), undefined);
+});
+
 t.test('beside a member that is down, only that member may begin', async (t) => {
-  await cluster.lead(ash);
+  await ashLeads();
   await cedar.etcd.kill();
   t.match((await begin(birch.id)).body, {
     code: 'MEMBER_UNHEALTHY',

@@ -30,7 +30,8 @@ export interface Target {
 }
 
 function explainOldGate(error: unknown): never {
-  if (!(error instanceof GateRefusal) || !error.message.includes('route has this path')) throw error;
+  if (!(error instanceof GateRefusal) || !error.message.includes('route has this path'))
+    throw error;
   throw new Failure('refused', 'The gate is too old to have the maintenance lock.', {
     remedy: 'Upgrade joingate on every replica of the gate.',
   });

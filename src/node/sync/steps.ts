@@ -1,5 +1,6 @@
 import { installAuthorities } from './authorities.ts';
 import { renewCertificates } from './certificates.ts';
+import { endMaintenance } from './maintenance.ts';
 import { sendReport } from './report.ts';
 import { installRevocationList, recordCertificates } from './revocation.ts';
 import { takeTurn } from './rollout.ts';
@@ -12,6 +13,7 @@ export const STEPS: readonly Step[] = [
   // Before the CAs, since a bundle is refused until the node's certificates chain to it.
   renewCertificates,
   installAuthorities,
+  endMaintenance,
   // After every step that installs a file, so that one restart takes them all up.
   takeTurn,
   sendReport,

@@ -8,6 +8,7 @@ import {
   type EndRequest,
   type MaintenanceResult,
 } from '../../core/plans/maintenance.ts';
+import { refuse, type Plan } from '../../core/plans/outcome.ts';
 import type { RecordRef } from '../../core/records.ts';
 import { forbidden } from '../../core/rules/claims.ts';
 import { nobodyIsInMaintenance } from '../../core/rules/maintenance.ts';
@@ -17,18 +18,38 @@ import type { Components } from '../components.ts';
 const recordsFor = (grant: Grant): RecordRef[] =>
   grant.role === 'promotion' ? [{ kind: 'removedKey', id: grant.keyId }] : [];
 
+export interface Caller {
+  waitTimeout: WaitTimeout;
+  hasGone: () => boolean;
+}
+
+/**
+ * A replica that was frozen may read a request long after its caller has turned to another. That
+ * `begin` would take a lock that nobody releases, and that `end` could release a later one.
+ */
+const whileCallerWaits =
+  ({ hasGone }: Caller, plan: Plan<MaintenanceResult>): Plan<MaintenanceResult> =>
+  (observation) =>
+    hasGone()
+      ? refuse({
+          code: 'INVALID_REQUEST',
+          message: 'The caller has gone, so the maintenance lock was left as it is.',
+          remedy: 'Keep the connection open until the answer comes.',
+        })
+      : plan(observation);
+
 export async function beginMaintenance(
   { executor }: Components,
   request: BeginRequest,
-  waitTimeout: WaitTimeout,
+  caller: Caller,
 ): Promise<MaintenanceResult> {
   const { grant } = request;
   const { result } = await executor.change({
-    plan: (observation) => planBegin(observation, request),
+    plan: whileCallerWaits(caller, (observation) => planBegin(observation, request)),
     grant,
     records: recordsFor(grant),
     isOwnIntent: () => false,
-    waitTimeout,
+    waitTimeout: caller.waitTimeout,
   });
   return result;
 }
@@ -36,7 +57,7 @@ export async function beginMaintenance(
 export async function endMaintenance(
   { executor }: Components,
   request: EndRequest,
-  waitTimeout: WaitTimeout,
+  caller: Caller,
 ): Promise<MaintenanceResult> {
   const { grant, force, owner, boot } = request;
   if (force && grant.role !== 'operator') {
@@ -45,11 +66,11 @@ export async function endMaintenance(
     throw new Refusal(forbidden(message, remedy, 'force'));
   }
   const { result, observation } = await executor.record({
-    plan: (observation) => planEnd(observation, request),
+    plan: whileCallerWaits(caller, (observation) => planEnd(observation, request)),
     grant,
     records: recordsFor(grant),
     isOwnIntent: () => false,
-    waitTimeout,
+    waitTimeout: caller.waitTimeout,
   });
   // A caller that could have named the wrong member hears of the right one, and does not wait.
   const isForAnyMember = grant.role !== 'promotion' && grant.name === null;
