@@ -87,6 +87,24 @@ export const MUTATIONS = {
       'if (other) return [];\nif (other) return',
     ),
   ],
+  // Give the maintenance lock to a member whatever the health of the others.
+  'maintenance-health': [
+    patch(
+      'core/rules/going-down.ts',
+      '...(sick.length > 0 ? sick : majorityRemains(cluster, member)),',
+      '',
+    ),
+  ],
+  // Give the maintenance lock to a member although another has it.
+  'maintenance-lock': [patch('core/plans/maintenance.ts', 'if (!holder) return [];', 'return [];')],
+  // Replace a member that is silent because it is in maintenance.
+  'maintenance-replace': [
+    patch('core/rules/replacement.ts', '...sparedByMaintenance(cluster, dead),', ''),
+  ],
+  // Count a member in maintenance towards the quorum.
+  'maintenance-quorum': [
+    patch('core/cluster.ts', 'isHealthy(member) && !member.maintenance', 'isHealthy(member)'),
+  ],
   // Keep a learner's admission alive under the lock, and then expect it to be unchanged.
   'own-writes': [
     patch(

@@ -68,7 +68,7 @@ export class Replica {
   }
 
   /** Says how long a new process will take to come up. */
-  #crash() {
+  crash() {
     this.#world.note('crashes', `${this.name} crashes`);
     this.state = 'dead';
     const restartMs = this.#world.random.between(RESTART_MS.min, RESTART_MS.max);
@@ -100,7 +100,7 @@ export class Replica {
     return new Promise((resolve, reject) => {
       const fault = this.state === 'running' ? world.weather.strike(call) : null;
       if (fault) this.disturbedAt = Math.max(this.disturbedAt, call.deadline);
-      if (fault === 'crash-before') this.#crash();
+      if (fault === 'crash-before') this.crash();
       if (this.state === 'dead') return;
       call.replica = this;
       world.notify('sent', call);
@@ -123,7 +123,7 @@ export class Replica {
           });
         });
       });
-      if (fault === 'crash-after') this.#crash();
+      if (fault === 'crash-after') this.crash();
       if (fault === 'freeze-after') this.#freeze();
     });
   }

@@ -29,6 +29,19 @@ const EXPECTED = {
       script: { remove: ['crash-before'] },
     },
   },
+  'maintenance-health': {
+    rule: 'rule 13',
+    plan: { voters: 3, stories: ['outage', 'reboot in maintenance'] },
+  },
+  'maintenance-lock': { rule: 'rule 13', plan: { voters: 5, stories: ['reboot in maintenance'] } },
+  'maintenance-replace': {
+    rule: 'rule 13',
+    plan: { voters: 3, stories: ['reboot beside a spare'] },
+  },
+  'maintenance-quorum': {
+    rule: 'rule 12',
+    plan: { voters: 3, stories: ['reboot in maintenance', 'remove anyone'] },
+  },
   'honest-reply': { rule: 'rule 15' },
   'own-writes': { rule: 'rule 16' },
   lineage: { rule: 'rule 18', plan: { voters: 3, stories: [], recovers: true } },

@@ -43,7 +43,8 @@ export function deadlines(world) {
     replied(request) {
       const { kind, by, fields, replica, askedAt, waitMs = 0 } = request;
       const tookMs = world.now - Math.max(askedAt, replica.thawsAt);
-      const proofMs = fields?.replace || kind === 'renew' ? DEATH_PROOF_MS : 0;
+      const proofMs =
+        fields?.replace || fields?.replaceDead || kind === 'renew' ? DEATH_PROOF_MS : 0;
       const taken = leases.filter((call) => call.replica === replica && call.sentAt >= askedAt);
       const { roundTripMs, commitMs } = world.plan;
       const slownessMs = PER_CHANGE.roundTrips * roundTripMs + PER_CHANGE.commits * commitMs;
@@ -51,7 +52,7 @@ export function deadlines(world) {
         PROMPT_MS +
         (request.isNewToRecovery ? FINDING_MS : 0) +
         (handoverFailedAt >= askedAt ? CHANGE_TIMEOUT_MS : 0) +
-        (kind === 'remove' ? LISTENING_MS : proofMs) +
+        (kind === 'remove' || kind === 'begin' ? LISTENING_MS : proofMs) +
         PER_LOCK_MS * Math.max(0, taken.length - 1) +
         slownessMs * Math.max(1, taken.length);
       const limitMs = wasSteady(request) ? promptMs : LONGEST_MS;

@@ -5,6 +5,7 @@ import { founding } from './founding.js';
 import { growth } from './growth.js';
 import { intents } from './intents.js';
 import { keys, tokens } from './keys.js';
+import { maintenance } from './maintenance.js';
 import { mandate } from './mandate.js';
 import { oneAtATime } from './one-at-a-time.js';
 import { quorum } from './quorum.js';
@@ -18,6 +19,7 @@ export const CHECKERS = [
   growth,
   oneAtATime,
   quorum,
+  maintenance,
   mandate,
   replies,
   keys,

@@ -19,7 +19,9 @@ export function mandate(world) {
     const isAtAddress = node && member.peerUrls[0] === peerUrlAt(node.address);
     if (kind === 'withdraw') return isLearner && isAtAddress;
     if (kind === 'remove') return memberId === member.id && (force || !call.intent?.force);
-    if (kind !== 'join' || !fields.replace || call.intent?.cause !== 'replaced') return false;
+    if (kind === 'leave') return memberId === member.id;
+    if (kind !== 'join' || call.intent?.cause !== 'replaced') return false;
+    if (!fields.replace) return fields.replaceDead && !isLearner;
     return isAtAddress || member.name.startsWith(`${node.name}-`);
   };
 

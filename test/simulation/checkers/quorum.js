@@ -1,5 +1,6 @@
 // Rules 4 and 12, and their purpose: no call of the gate costs the cluster its quorum.
 import { isMajority, votersIn } from '../model/cluster.js';
+import { maintenanceIn } from './maintenance.js';
 import { JUST_BEFORE_MS, justBefore, Violation, wasConnected, wasLearner } from './violation.js';
 
 /** Every set of voters that could come of `voterIds`, as each of the `calls` lands or does not. */
@@ -12,16 +13,17 @@ function outcomes(voterIds, [call, ...rest]) {
   return [voterIds, landed].flatMap((ids) => (ids.length > 0 ? outcomes(ids, rest) : []));
 }
 
-/** Rule 12: a voter counts only if it follows the leader that will remain. */
+/** Rule 12: a voter counts only if it follows the leader that will remain, and is not in maintenance. */
 function checkFollowers(world, call, left) {
   const [target] = call.args;
   const moments = justBefore(world, call).filter(({ leaderId }) => leaderId !== target);
   if (moments.length === 0) {
     throw new Violation('rule 12', `the leader ${target} was removed without handing over`);
   }
-  const following = left.filter((id) => wasConnected(moments, id)).length;
+  const absentId = maintenanceIn(world)?.member.id;
+  const following = left.filter((id) => id !== absentId && wasConnected(moments, id)).length;
   if (!isMajority(following, left.length)) {
-    const message = `${target} was removed while ${following} of ${left.length} voters followed the next leader`;
+    const message = `${target} was removed while ${following} of ${left.length} voters followed the next leader and were not in maintenance`;
     throw new Violation('rule 12', message);
   }
 }

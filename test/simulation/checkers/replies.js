@@ -10,6 +10,7 @@ const CLAIMS = {
   join: (members, _request, { member }) => has(members, member.id),
   promote: (members, _request, { member }) => has(votersIn(members), member.id),
   remove: (members, { memberId }) => !has(members, memberId),
+  leave: (members, { memberId }) => !has(members, memberId),
   withdraw: (members, { memberId }) => !has(members, memberId),
   renew: (members, { fields }, { member }) =>
     members.some((m) => m.id === member.id && m.peerUrls[0] === peerUrlAt(fields.address)),

@@ -11,6 +11,8 @@ const IS_ITS_CHANGE = {
     intent?.cause === 'withdrawn' && intent.member.id === memberId,
   remove: ({ name, intent }, { grant }) =>
     name === 'remove' && intent?.actor === `token:${grant.id}`,
+  leave: ({ name, intent }, { node }) =>
+    name === 'remove' && intent?.wasVoter && intent.actor === `admission:${node.grant.admissionId}`,
   renew: ({ name, args }, { node }) => name === 'movePeer' && args[0] === node.memberId,
 };
 

@@ -1,4 +1,5 @@
 import { abandonJoin, checkOnly, join, joinLate, joinTwice } from './joining.js';
+import { rebootAll, rebootBesideSpare } from './maintenance.js';
 import {
   displaceLiving,
   move,
@@ -11,6 +12,7 @@ import {
   replace,
   replaceTooSoon,
 } from './repair.js';
+import { leaveCluster, replaceWithSpare } from './spares.js';
 import {
   askDoctor,
   cut,
@@ -39,6 +41,10 @@ export const STORIES = {
   'remove and replay': { weight: 1, tell: removeAndReplay },
   'remove the leader beside a cut': { weight: 1, tell: removeLeaderBesideCut },
   'remove and leave': { weight: 1, tell: removeAndLeave },
+  'reboot in maintenance': { weight: 2, tell: rebootAll },
+  'reboot beside a spare': { weight: 1, tell: rebootBesideSpare },
+  spare: { weight: 1, tell: replaceWithSpare },
+  leave: { weight: 1, tell: leaveCluster },
   doctor: { weight: 1, tell: askDoctor },
   cut: { weight: 2, tell: cut },
   outage: { weight: 4, tell: outage },

@@ -21,7 +21,7 @@ function canLoseHost({ cluster, lostIds }) {
 }
 
 /** Returns whether the host was lost. */
-function loseHost(world, node) {
+export function loseHost(world, node) {
   if (!node || !canLoseHost(world)) return false;
   world.lostIds.add(node.server.memberId);
   stopEtcd(world, node, { isHostDown: world.random.chance(0.5) });
