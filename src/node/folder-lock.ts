@@ -13,7 +13,7 @@ interface Caller extends Partial<Pick<Task, 'reporter' | 'signal'>> {
 }
 
 /** Null if another process has it. */
-function take(name: string): Promise<Server | null> {
+export function take(name: string): Promise<Server | null> {
   const lock = createServer((socket) => socket.destroy());
   return new Promise((settle) => {
     lock.once('error', ({ code }: NodeJS.ErrnoException) =>

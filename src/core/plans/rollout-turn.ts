@@ -7,7 +7,7 @@ import { isHealthy, label, memberById, refOf, votersOf, type Member } from '../c
 import { withNamesOf } from '../corruption-checks.ts';
 import type { Cause } from '../findings.ts';
 import { actorOf, type PromotionGrant } from '../grants.ts';
-import { DEFAULT_MAINTENANCE_MS } from '../maintenance-record.ts';
+import { DEFAULT_MAINTENANCE_MS } from '../limits.ts';
 import { rolloutRecord, type Observation } from '../observation.ts';
 import { admittedById } from '../ownership.ts';
 import type { EventType, RecordUpdate } from '../records.ts';

@@ -1,6 +1,5 @@
-import { once } from 'node:events';
-import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { take } from '../folder-lock.ts';
 import type { Task } from '../task.ts';
 
 const POLL_MS = 100;
@@ -12,15 +11,8 @@ const POLL_MS = 100;
 export async function awaitTurnOnHost(memberId: string, { reporter, signal }: Task): Promise<void> {
   if (process.platform !== 'linux') return;
   for (;;) {
-    const socket = createServer((connection) => connection.destroy()).unref();
-    const isTaken = await once(
-      socket.listen(`\0joingate-maintenance-${memberId}`),
-      'listening',
-    ).then(
-      () => false,
-      ({ code }: NodeJS.ErrnoException) => code === 'EADDRINUSE',
-    );
-    if (!isTaken) return;
+    const lock = await take(`\0joingate-maintenance-${memberId}`);
+    if (lock?.unref()) return;
     reporter.waiting('Another joingate maintenance run on this host is working on this member.');
     await sleep(POLL_MS);
     signal.throwIfAborted();
