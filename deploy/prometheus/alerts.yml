@@ -97,6 +97,14 @@ groups:
           summary: The certificate of {{ $labels.name }} expires within 30 days.
           remedy: joingate doctor says how to renew it.
 
+      - alert: JoingateCaExpiring
+        expr: min by (job, name) (joingate_ca_expiry_timestamp_seconds) - time() < 365 * 86400
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: The CA {{ $labels.name }} expires within a year.
+          remedy: joingate doctor says how to replace it.
+
       - alert: JoingateSnapshotOld
         expr: time() - max by (job) (joingate_last_snapshot_timestamp_seconds) > 86400
         for: 10m

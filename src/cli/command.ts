@@ -1,5 +1,6 @@
 import type { SettingsInput } from '../config/settings.ts';
 import type { MemberList } from '../contract/members.ts';
+import type { RotationEvidence } from '../core/rotation.ts';
 import type { LocalGate } from '../node/local-gate.ts';
 import type { MemberAccess } from '../node/member-access.ts';
 import type { SnapshotClient } from '../node/snapshots/save.ts';
@@ -28,6 +29,7 @@ export interface Wiring {
   serve(options: { dir?: string; settings: SettingsInput }): Promise<void>;
   openLocalGate(dir: string): Promise<LocalGate>;
   openLocalSnapshots(dir: string): Promise<SnapshotClient>;
+  checkRotation(dir: string): Promise<RotationEvidence>;
   viewFromNode(access: MemberAccess, isThorough: boolean): Promise<MemberList>;
 }
 

@@ -121,7 +121,7 @@ function listenOn({ listen }: Values, env: Environment): Settings['listen'] {
 
 /** `given` (flags, or a library caller's keys) beats `env`, which beats joingate.yaml. */
 export function resolveSettings(
-  folder: Pick<GateFolder, 'kind' | 'dir' | 'settingsFile' | 'caId'>,
+  folder: Pick<GateFolder, 'kind' | 'dir' | 'settingsFile' | 'caId' | 'rotation'>,
   given: SettingsInput = {},
   env: Environment = {},
 ): Settings {
@@ -158,6 +158,9 @@ export function resolveSettings(
       allowClientsWithoutCerts:
         values.allowClientsWithoutCerts ?? DEFAULT_POLICY.allowClientsWithoutCerts,
       etcdUser,
+      get rotationPhase() {
+        return folder.rotation?.phase ?? null;
+      },
       get caId() {
         return folder.caId;
       },

@@ -91,6 +91,8 @@ export const MAX_SNAPSHOT_AGE_MS = DAY_MS;
 
 // Warnings
 export const EXPIRY_WARNING_MS = 30 * DAY_MS;
+/** No certificate outlasts its CA, so from this time on a renewal gives less than a year. */
+export const CA_EXPIRY_WARNING_MS = 365 * DAY_MS;
 export const SLOW_PROBE_MS = 250;
 
 /** Of the log of a member that has halted a rollout. */

@@ -1,6 +1,7 @@
 import type { EtcdConfig } from './etcd-config.ts';
 import { CHANGE_TIMEOUT_MS, MINUTE_MS, SECOND_MS } from './limits.ts';
 import type { ClusterKind } from './names.ts';
+import type { Phase } from './rotation.ts';
 
 /** The settings that decisions depend on. */
 export interface Policy {
@@ -23,6 +24,8 @@ export interface Policy {
   etcdUser: string;
   /** Names the CA of the members' server certificates. */
   caId: string | null;
+  /** The last phase of a rotation of the CAs, if there has been one. */
+  rotationPhase: Phase | null;
   /** etcd's tuning keys for every member. */
   tuning: EtcdConfig;
 }
@@ -56,5 +59,6 @@ export const DEFAULT_POLICY: Policy = {
   allowClientsWithoutCerts: false,
   etcdUser: 'joingate',
   caId: null,
+  rotationPhase: null,
   tuning: {},
 };

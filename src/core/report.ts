@@ -20,6 +20,7 @@ import { pendingRestarts } from './rules/node-reports.ts';
 import { votersWithoutNode } from './rules/orphans.ts';
 import { revocationGaps, type RevocationInputs } from './rules/revocation-gaps.ts';
 import { progressOf, rolloutWarnings, type RolloutProgress } from './rules/rollout-progress.ts';
+import { unfinishedRotation } from './rules/rotation.ts';
 import { oldSnapshot } from './rules/snapshots.ts';
 import { inWorkingOrder } from './rules/under-alarm.ts';
 import { clusterWarnings, type CaExpiry, type Warning } from './rules/warnings.ts';
@@ -92,6 +93,7 @@ export function reportOn(
     ...(progress ? rolloutWarnings(cluster, rollout.record, progress) : []),
     ...clusterWarnings(cluster, authorities),
     ...expiringClients(clients ?? [], cluster.observedAt),
+    ...unfinishedRotation(policy.rotationPhase),
     ...oldSnapshot(cluster, snapshotSavedAt),
     ...pendingRestarts(cluster, nodeReports),
     ...(revocation ? revocationGaps(cluster, revocation, nodeReports) : []),

@@ -8,6 +8,7 @@ const wiring: Wiring = {
   serve: async (options) => (await import('./server.ts')).serve(options),
   openLocalGate: async (dir) => (await import('./local-gate.ts')).openLocalGate(dir),
   openLocalSnapshots: async (dir) => (await import('./local-snapshots.ts')).openLocalSnapshots(dir),
+  checkRotation: async (dir) => (await import('./local-rotation.ts')).checkRotation(dir),
   viewFromNode: async (...args) => (await import('./node-view.ts')).viewFromNode(...args),
 };
 

@@ -148,6 +148,14 @@ t.test('the alert rules fire on those scrapes, and only when they should', { ski
     situation('a year on', healthy, ['CertificateExpiring', 'ScrapeTokenExpiring'], {
       daysLater: 355,
     }),
+    situation(
+      'nine years on',
+      healthy,
+      ['CaExpiring', 'CertificateExpiring', 'ScrapeTokenExpiring'],
+      {
+        daysLater: 3290,
+      },
+    ),
     situation('sick replicas', healthy, ['InternalErrors', 'ReplicaDown'], { others: failing }),
   ];
   const file = join(tempDir('alerts'), 'tests.yml');

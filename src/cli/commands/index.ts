@@ -28,6 +28,7 @@ const files = await Promise.all([
   import('./client-revoke.ts'),
   import('./ca.ts'),
   import('./ca-set.ts'),
+  import('./ca-rotate.ts'),
   import('./recover.ts'),
   import('./token.ts'),
   import('./token-create.ts'),

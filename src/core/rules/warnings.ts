@@ -4,10 +4,11 @@ import { label, refOf, quorumOf, type Cluster, type Member } from '../cluster.ts
 import type { WarningCode } from '../codes.ts';
 import { isoTime } from '../durations.ts';
 import type { Finding } from '../findings.ts';
-import { EXPIRY_WARNING_MS, SLOW_PROBE_MS } from '../limits.ts';
+import { CA_EXPIRY_WARNING_MS, EXPIRY_WARNING_MS, SLOW_PROBE_MS } from '../limits.ts';
 import { isRancher } from '../names.ts';
 import { admissionOf } from '../ownership.ts';
 import { hostOf, serviceOf } from '../remedies.ts';
+import { rotateCommand } from '../rotation.ts';
 import { formatMinor, minorsOf } from '../versions.ts';
 import { counted } from '../wording.ts';
 import { dataDiffers } from './corruption.ts';
@@ -21,6 +22,8 @@ export type Warning = Finding<WarningCode>;
 export interface CaExpiry {
   name: string;
   expiresAt: number;
+  /** The CA of the gate's own API, which no rotation replaces. */
+  isForApi?: boolean;
 }
 
 export function quorumWarnings(cluster: Cluster): Warning[] {
@@ -46,8 +49,12 @@ export function quorumWarnings(cluster: Cluster): Warning[] {
   return warnings;
 }
 
-const expiryPhrase = (cluster: Cluster, expiresAt: number): string | null =>
-  expiresAt - cluster.observedAt > EXPIRY_WARNING_MS
+const expiryPhrase = (
+  cluster: Cluster,
+  expiresAt: number,
+  aheadMs = EXPIRY_WARNING_MS,
+): string | null =>
+  expiresAt - cluster.observedAt > aheadMs
     ? null
     : `${expiresAt > cluster.observedAt ? 'expires' : 'expired'} on ${isoTime(expiresAt)}`;
 
@@ -76,13 +83,16 @@ const memberCertificates = (cluster: Cluster): Warning[] =>
   });
 
 const authorityCertificates = (cluster: Cluster, authorities: readonly CaExpiry[]): Warning[] =>
-  authorities.flatMap(({ name, expiresAt }) => {
-    const expiry = expiryPhrase(cluster, expiresAt);
+  authorities.flatMap(({ name, expiresAt, isForApi }) => {
+    const expiry = expiryPhrase(cluster, expiresAt, CA_EXPIRY_WARNING_MS);
     if (expiry === null) return [];
     return {
       code: 'CERTIFICATE_EXPIRING',
       message: `The CA ${name} ${expiry}, and every certificate that it signed expires with it.`,
-      remedy: 'Sign the CA again with the same key and a later date, then renew every member.',
+      remedy:
+        cluster.kind === 'joingate' && !isForApi
+          ? `Replace it before then, with the phases trust, sign and retire and a rollout after each. With JOINGATE_DIR set to the gate's folder, run: ${rotateCommand('trust')}`
+          : 'Sign the CA again with the same key and a later date, then renew every member.',
     };
   });
 
