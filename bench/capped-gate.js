@@ -10,6 +10,7 @@ import { nextAddress } from '../test/support/addresses.js';
 import { cli } from '../test/support/cli.js';
 import { launch, succeeded } from '../test/support/processes.js';
 import { until } from '../test/support/until.js';
+import { peakMb } from './stats.js';
 
 export const CAPS = { heapMb: 128, descriptors: 1024 };
 const HEALTH_EVERY_MS = 100;
@@ -33,9 +34,6 @@ function send(at, method, path, { body, headers }) {
       .end(body && JSON.stringify(body));
   });
 }
-
-const peakMbOf = ({ pid }) =>
-  Math.round((/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1] * 1024) / 1e6);
 
 /** Runs `work` against a new replica. What it runs in `watched` has /healthz timed beside it. */
 export async function underCaps(dir, flags, work) {
@@ -79,7 +77,7 @@ export async function underCaps(dir, flags, work) {
       slowest: Math.max(...replies.map(({ seconds }) => seconds)),
       failed: replies.filter(({ status }) => status !== 200).length,
     };
-    return { result, health, peakMb: peakMbOf(replica) };
+    return { result, health, peakMb: peakMb(replica) };
   } finally {
     replica.kill('SIGKILL');
     await replica.done;

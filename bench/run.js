@@ -16,7 +16,9 @@ import { repairs } from './measures/repairs.js';
 import { rollout } from './measures/rollout.js';
 import { far, slowDisk } from './measures/slow.js';
 import { snapshot } from './measures/snapshot.js';
+import { spares } from './measures/spares.js';
 import { startup } from './measures/startup.js';
+import { sync } from './measures/sync.js';
 import { HAS_NAMESPACES } from './stage.js';
 
 const MEASURES = {
@@ -30,6 +32,8 @@ const MEASURES = {
   'slow-disk': slowDisk,
   repairs,
   rollout,
+  spares,
+  sync,
   snapshot,
   recover,
   load,

@@ -7,15 +7,12 @@ import { run, succeeded } from '../../test/support/processes.js';
 import { until } from '../../test/support/until.js';
 import { found } from '../contenders/joingate.js';
 import { onStage } from '../stage.js';
-import { median, repeat } from '../stats.js';
+import { median, repeat, residentMb } from '../stats.js';
 
 const WRK = findProgram('wrk');
 const SECONDS = 3;
 const PATHS = ['/healthz', '/readyz', '/v1/members'];
 const CYCLES = { count: 1000, step: 200 };
-
-const megabytes = ({ pid }) =>
-  Math.round((/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1] * 1024) / 1e6);
 
 async function requestsPerSecond({ env }, path, callers) {
   const args = [
@@ -61,7 +58,7 @@ async function measureReads(cluster, nodes, runs, row) {
       `${Math.round(calls / SECONDS)} a second`,
     );
   }
-  row('Memory after that load', `${megabytes(cluster.gate)} MB`);
+  row('Memory after that load', `${residentMb(cluster.gate)} MB`);
 }
 
 async function admitAndWithdraw(cluster, { name, address }, cycle) {
@@ -76,14 +73,14 @@ export const load = ({ runs = 5 }, { row }) =>
     const cluster = await found(stage);
     const voters = stage.nodes.slice(0, 3);
     for (const node of voters.slice(1)) await cluster.join(node);
-    row('Memory of a replica after two joins', `${megabytes(cluster.gate)} MB`);
+    row('Memory of a replica after two joins', `${residentMb(cluster.gate)} MB`);
     if (WRK) await measureReads(cluster, voters, runs, row);
     else row('Requests a second', 'not measured: install wrk');
 
     const sizes = [];
     for (let cycle = 1; cycle <= CYCLES.count; cycle++) {
       await admitAndWithdraw(cluster, stage.nodes[3], cycle);
-      if (cycle % CYCLES.step === 0) sizes.push(megabytes(cluster.gate));
+      if (cycle % CYCLES.step === 0) sizes.push(residentMb(cluster.gate));
     }
     row(`Memory after each ${CYCLES.step} admit-and-withdraw cycles`, `${sizes.join(', ')} MB`);
   });

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
-import { readFileSync, rmSync, statSync } from 'node:fs';
+import { rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { etcdOf, START_ETCD } from '../../test/support/cli.js';
 import { succeeded } from '../../test/support/processes.js';
 import { withDatabase } from '../database.js';
-import { ratio, spread, timed } from '../stats.js';
+import { peakMb, ratio, spread, timed } from '../stats.js';
 
 const TIMED_BYTES = 200e6;
 const HUGE_BYTES = 2e9;
@@ -39,10 +39,9 @@ async function measureTime(database, runs, row) {
 }
 
 /** The kernel's own high-water mark. It is 0 once the process has ended. */
-function peakMegabytes({ pid }) {
+function peakMegabytes(running) {
   try {
-    const [, kibibytes] = /VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'));
-    return Math.round((kibibytes * 1024) / 1e6);
+    return peakMb(running);
   } catch {
     return 0;
   }
