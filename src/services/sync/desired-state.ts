@@ -2,15 +2,25 @@
 
 import { createHash } from 'node:crypto';
 import type { WaitTimeout } from '../../change/long-poll.ts';
-import type { DesiredState } from '../../contract/sync.ts';
 import type { PromotionGrant } from '../../core/grants.ts';
+import type { NodeReport } from '../../core/node-report.ts';
 import type { AdmissionRecord } from '../../core/records.ts';
+import type { IssuedCertificate } from '../../core/revocation/records.ts';
+import type { Trust } from '../certificates/issuer.ts';
 import type { Components } from '../components.ts';
 import { joinStatus } from '../members/admission.ts';
 import { rolloutDue } from '../rollout/due.ts';
 import type { SyncRecords } from './records.ts';
 
 const POLL_MS = 250;
+
+interface DesiredState {
+  tag: string;
+  authorities: { server: Trust; peer: Trust };
+  rollout?: ReturnType<typeof rolloutDue>;
+  revocation?: { revoked: IssuedCertificate[]; recorded: string[] };
+  report?: NodeReport;
+}
 
 export interface DesiredStateCall {
   grant: PromotionGrant;
