@@ -1,5 +1,5 @@
 // The guarantees, checked against etcd itself. Nothing here asks the gate.
-import { INTENT_KEY, LOCK_KEY } from '../../src/store/keys.ts';
+import { INTENT_KEY, LOCK_KEY, MAINTENANCE_KEY } from '../../src/store/keys.ts';
 import { until } from '../support/until.js';
 import { startWriter } from '../support/writer.js';
 
@@ -55,7 +55,7 @@ export class Checks {
           throw new Error(`etcd lists ${listed}; expected ${expected.join(', ')}`);
         }
       }
-      for (const key of [INTENT_KEY, LOCK_KEY]) {
+      for (const key of [INTENT_KEY, LOCK_KEY, MAINTENANCE_KEY]) {
         if (await voters[0].client.get(key)) throw new Error(`${key} is still there`);
       }
       return true;

@@ -4,8 +4,10 @@
 //   subject  the voter that is leaving or moving, which no fault strikes
 //   silent   a voter that it has frozen itself
 //   spare    how many more voters may fail, in each membership that it passes through
+//   killsAtMaintenance  whether a replica is killed as soon as the maintenance lock is held
 import { until } from '../support/until.js';
 import { Violation } from './checks.js';
+import { MAINTENANCE } from './maintenance.js';
 
 const MAX_VOTERS = 5;
 const tolerance = (voters) => Math.floor((voters - 1) / 2);
@@ -66,6 +68,8 @@ export const OPERATIONS = {
   'replace under the same name': replacing(({ name }) => ({ name })),
   'replace a reinstalled node': replacing(({ name, host }) => ({ name, host })),
   'remove a dead voter': afterDeath(1, (site, dead) => ({ run: () => expel(site, dead) })),
+
+  ...MAINTENANCE,
 
   move: afterDeath(3, async (site, node) => {
     node.moveTo(await site.network.addHost());

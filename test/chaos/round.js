@@ -1,6 +1,6 @@
 // One operation, with the faults that a seed draws for it.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { INTENT_KEY, LOCK_KEY } from '../../src/store/keys.ts';
+import { INTENT_KEY, LOCK_KEY, MAINTENANCE_KEY } from '../../src/store/keys.ts';
 import { FAULTS } from './faults.js';
 import { canImpair } from './impairments.js';
 import { OPERATIONS } from './operations.js';
@@ -22,7 +22,7 @@ function draw(random, table, fits) {
   return random.pick(entries.flatMap((entry) => Array(entry[1].weight).fill(entry)));
 }
 
-function drawFaults(site, random, { joiner, subject, spare }) {
+function drawFaults(site, random, { joiner, subject, spare, killsAtMaintenance }) {
   const others = site.voters.filter((node) => node !== subject);
   // A joiner that dies as the second voter stops the cluster, which no gate can prevent.
   const hasThirdVoter = others.length >= 2 && (spare > 0 || site.voters.length === 2);
@@ -35,13 +35,23 @@ function drawFaults(site, random, { joiner, subject, spare }) {
   const { canPartition } = site.network;
   const can = { partitions: canPartition, impairments: canPartition && canImpair() };
   const faults = [];
+  if (killsAtMaintenance) {
+    const name = 'kill a replica';
+    const moment = { name: 'the maintenance lock', key: MAINTENANCE_KEY, event: 'put', nth: 1 };
+    const timing = { moment, delayMs: 0, durationMs: random.pick(DURATIONS_MS) };
+    faults.push({ name, strike: FAULTS[name].strike, target: site.replicas[0], ...timing });
+    targets.replica = site.replicas[1];
+  }
   for (let left = random.between(1, 3); left > 0; left--) {
     const [name, fault] =
       draw(random, FAULTS, (f) => targets[f.target] && (!f.needs || can[f.needs])) ?? [];
     if (!fault) break;
     // A joiner's etcd runs only from the second step on.
     const isEarly = (moment) => fault.target === 'joiner' && !fault.isOnLink && moment.nth !== 2;
-    const moments = MOMENTS.filter((m) => (joiner || !m.needsJoiner) && !isEarly(m));
+    // A maintenance records no intent.
+    const comes = (m) =>
+      (joiner || !m.needsJoiner) && !(killsAtMaintenance && m.key === INTENT_KEY);
+    const moments = MOMENTS.filter((m) => comes(m) && !isEarly(m));
     faults.push({
       name,
       strike: fault.strike,
