@@ -71,6 +71,12 @@ async function namedMember(client: GateClient, selector: string, task: Task): Pr
   return { client, id, memberId: id, name: name || id, flags: `--member ${id}` };
 }
 
+/** A remedy must reach the gate in the same way: a founder has saved no URL. */
+const nodeFlagsOf = ({ nodeDir, dir, server, caFile }: MaintenanceFlags): string =>
+  Object.entries({ 'node-dir': nodeDir, dir, server: server?.join(), 'ca-file': caFile })
+    .flatMap(([flag, value]) => (value ? [`--${flag}`, shellWord(value)] : []))
+    .join(' ');
+
 export function withTarget<T>(
   flags: MaintenanceFlags,
   invocation: Invocation,
@@ -103,7 +109,7 @@ export function withTarget<T>(
         memberId: record.memberId,
         name: memberNameOf(record),
         bootId: bootId(),
-        flags: `--node-dir ${shellWord(nodeDir)}`,
+        flags: nodeFlagsOf(flags),
       }),
     );
   return dir === undefined

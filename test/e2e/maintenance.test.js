@@ -112,6 +112,7 @@ t.test('a bad patch stops at the first host, and the printed remedy goes on', as
 
   await succeeded(site.join(cedar));
   t.equal(await holder(), cedar.id, 'join leaves a maintenance of this boot alone');
+  t.match(lastCommand(outcome.stderr), `--server ${site.gate.url}`);
   await succeeded(shell(lastCommand(outcome.stderr)));
   t.equal(await lock(), null);
 });

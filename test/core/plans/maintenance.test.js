@@ -1,7 +1,8 @@
 import t from 'tap';
 import { planBegin, planEnd } from '../../../src/core/plans/maintenance.ts';
+import { planOrphanRemoval } from '../../../src/core/plans/reconcile.ts';
 import { withMaintenance } from '../../../src/core/rules/maintenance.ts';
-import { grantOf, idOf, NOW, observed, refOf, table, watched } from './tables.js';
+import { grantOf, idOf, NOW, observed, policy, refOf, table, watched } from './tables.js';
 
 const THREE = 'ash birch cedar';
 const BEGUN = 'answer +maintenance event maintenance-began';
@@ -71,4 +72,16 @@ table(t, 'birch ends', [
   ['at boot, one begun from another host before it', end(THREE, { held: 'birch' }, boot(NOW - 1000)), ENDED],
   ['at boot, one begun from another host since', end(THREE, { held: 'birch' }, boot(NOW - 9000)), 'answer'],
   ['at boot, one that a job on another host will end', end(THREE, { held: 'birch', lock: { owner: 'job' } }, boot(NOW)), 'answer'],
+]);
+
+const nodes = ['ash', 'cedar'].map((name) => ({ name, memberName: null, addresses: [] }));
+const orphan = (lock) =>
+  planOrphanRemoval(cluster(down('birch'), { held: 'birch', lock }), {
+    nodes,
+    policy: { ...policy, removeOrphans: true },
+  });
+
+table(t, 'birch is silent in maintenance, and has no Node', [
+  ['before it is overdue', orphan({}), 'answer'],
+  ['afterwards', orphan({ overdueAt: NOW }), 'need watch birch'],
 ]);
