@@ -141,6 +141,12 @@ export type Promoted = Static<typeof Promoted>;
 export const RenewRequest = Type.Object(
   {
     csr: Csr,
+    newCsr: Type.Optional(
+      Type.String({
+        maxLength: MAX_CSR_BYTES,
+        description: 'The answer is then for this key. A renewal with it ends the old key.',
+      }),
+    ),
     address: Type.Optional(Type.String({ description: 'A new address moves a dead voter.' })),
     sans: Type.Optional(Sans),
   },

@@ -34,6 +34,11 @@ export const DesiredState = Type.Object(
         { ...CLOSED, description: 'Present while the node must ask for its turn in a rollout.' },
       ),
     ),
+    mustRenew: Type.Optional(
+      Type.Boolean({
+        description: "The node's old key stays valid until it renews with the new one.",
+      }),
+    ),
     revocation: Type.Optional(
       Type.Object(
         {

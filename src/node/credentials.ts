@@ -49,8 +49,11 @@ export function leafFault(
 }
 
 /** Why etcd could not work now with the installed or the `offered` certificates. Null if it could. */
-export function credentialFault(folder: NodeFolder, offered?: Credentials): CredentialFault | null {
-  const key = folder.readKey() ?? '';
+export function credentialFault(
+  folder: NodeFolder,
+  offered?: Credentials,
+  key = folder.readKey() ?? '',
+): CredentialFault | null {
   const read = (which: keyof Credentials): string =>
     (offered ? offered[which] : folder.readCredential(which)) ?? '';
   for (const [name, leaf, ca] of LEAVES) {
@@ -65,8 +68,8 @@ export function credentialFault(folder: NodeFolder, offered?: Credentials): Cred
   return null;
 }
 
-export function refuseUnusable(folder: NodeFolder, credentials: Credentials): void {
-  const fault = credentialFault(folder, credentials);
+export function refuseUnusable(folder: NodeFolder, credentials: Credentials, key?: string): void {
+  const fault = credentialFault(folder, credentials, key);
   if (!fault) return;
   throw new Failure('refused', `The new certificates were not installed: ${fault.problem}.`, {
     remedy: fault.isAboutTime

@@ -4,6 +4,8 @@ import { createHash } from 'node:crypto';
 import { createServer, type Server } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure } from './failure.ts';
+import { finishKeySwap, hasOpenKeySwap } from './key-swap.ts';
+import { NodeFolder } from './node-folder.ts';
 import type { Task } from './task.ts';
 
 const POLL_MS = 50;
@@ -34,14 +36,19 @@ async function awaitTurn(name: string, { reporter, signal }: Caller): Promise<Se
 }
 
 /**
- * Runs `work` while nothing else may use the folder. Of two commands, the second fails at once.
+ * Runs `ownWork` while nothing else may use the folder. Of two commands, the second fails at once.
  * `sync` comes and goes by itself, so it waits for a command, and a command waits for it.
  */
 export async function withFolderLock<T>(
   dir: string,
-  work: () => Promise<T>,
+  ownWork: () => Promise<T>,
   caller: Caller = {},
 ): Promise<T> {
+  // Until a killed swap is finished, the key may not fit the certificates, and nothing else can work.
+  const work = async (): Promise<T> => {
+    if (hasOpenKeySwap(dir)) finishKeySwap(new NodeFolder(dir));
+    return ownWork();
+  };
   if (process.platform !== 'linux') return work();
   const name = `\0joingate-${createHash('sha256').update(dir).digest('hex')}`;
   const forCommands = caller.isSync ? undefined : await take(`${name}-command`);

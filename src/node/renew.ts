@@ -34,7 +34,7 @@ export function requireMember(folder: NodeFolder): MemberRecord {
   });
 }
 
-function csrOf({ folder }: Renewal): Promise<string> {
+export function csrOf({ folder }: Renewal): Promise<string> {
   const key = folder.readKey();
   if (key !== null) return folder.csrFor(key);
   throw new Failure('local', `${folder.keyPath} is missing.`, {
@@ -124,8 +124,13 @@ async function confirmMember(
   }
 }
 
-/** With the CA at hand, a renewal needs no gate, no quorum and no valid token. A move needs etcd. */
-export async function renewLocally(gate: LocalGate, renewal: Renewal, task: Task): Promise<Voter> {
+/** With the CA at hand, a renewal needs no gate, no quorum and no valid token. A move needs etcd, and so does `online`. */
+export async function renewLocally(
+  gate: LocalGate,
+  renewal: Renewal,
+  task: Task,
+  online?: typeof renewThrough,
+): Promise<Voter> {
   const { folder, record, node } = renewal;
   const { credentials, promotion } = await gate.reissue({
     admissionId: record.id,
@@ -137,8 +142,8 @@ export async function renewLocally(gate: LocalGate, renewal: Renewal, task: Task
   });
   refuseOtherCa(folder, credentials);
   const client = new GateClient(gate.transport, promotion.token);
-  if (node.address !== record.node.address) {
-    return renewThrough({ client, contact: record.gate }, renewal, task);
+  if (online || node.address !== record.node.address) {
+    return (online ?? renewThrough)({ client, contact: record.gate }, renewal, task);
   }
   if (!(await confirmMember(gate, client, record, task))) {
     task.reporter.note('The cluster could not confirm that this node is still a member.');

@@ -1,7 +1,9 @@
 import { isoTime, parseDuration } from '../../core/durations.ts';
+import { UsageError } from '../../core/input.ts';
 import { credentialFault, firstExpiry } from '../../node/credentials.ts';
 import { describeChange } from '../../node/etcd-yaml.ts';
 import { withFolderLock } from '../../node/folder-lock.ts';
+import { replaceKey } from '../../node/new-key.ts';
 import { NodeFolder } from '../../node/node-folder.ts';
 import { relocated } from '../../node/options.ts';
 import { requireOwnAddress } from '../../node/ports.ts';
@@ -31,20 +33,30 @@ import { runTask } from '../run-task.ts';
 
 interface Flags extends NodeFlags, ClientFlags {
   ifExpiring?: string;
+  newKey?: boolean;
 }
 
 const renew = (renewal: Renewal, flags: Flags, invocation: Invocation): Promise<Voter> =>
   runTask(flags, invocation, (task) =>
     flags.dir === undefined
       ? withLink(flags, invocation, async (link) =>
-          renewThrough(await link.asMember(renewal.record), renewal, task),
+          (flags.newKey ? replaceKey : renewThrough)(
+            await link.asMember(renewal.record),
+            renewal,
+            task,
+          ),
         )
-      : withLocalGate(flags.dir, invocation, (gate) => renewLocally(gate, renewal, task)),
+      : withLocalGate(flags.dir, invocation, (gate) =>
+          renewLocally(gate, renewal, task, flags.newKey ? replaceKey : undefined),
+        ),
   );
 
 const RESTART_DUE =
   'A restart is due: etcd reads its settings and its CAs only as it starts. ' +
   'Restart one member at a time.';
+
+const KEY_REPLACED =
+  "It has a new key. The members that run sync refuse the old key's certificates.";
 
 export const command: CommandSpec = {
   name: 'renew',
@@ -58,6 +70,7 @@ export const command: CommandSpec = {
       syntax: '--if-expiring <time>',
       help: 'do nothing unless they are invalid, or expire within this time',
     },
+    { syntax: '--new-key', help: "replace the node's key, and revoke the old one's certificates" },
     { syntax: '--address <ip>', help: 'move the member here; its etcd must be stopped' },
     LISTEN_ADDRESS_FLAG,
     SAN_FLAG,
@@ -92,6 +105,7 @@ export const command: CommandSpec = {
         },
         [
           `${verdict}: the certificates of ${labelOf(record)} last until ${toSecond(expiresAt)}.`,
+          ...(renewed && flags.newKey ? [KEY_REPLACED] : []),
           ...settings.map(describeChange),
           ...(hasMoved ? [`It is now at ${record.node.address}. Start its etcd.`] : []),
           ...(restartDue && !hasMoved ? [RESTART_DUE] : []),
@@ -108,6 +122,9 @@ export const command: CommandSpec = {
       const hasSameSans = node.sans.join() === record.node.sans.join();
       const isDue =
         credentialFault(folder) !== null || firstExpiry(folder) - Date.now() <= dueWithinMs;
+      if (isMove && flags.newKey) {
+        throw new UsageError('--new-key cannot go with a new address. Move the member first.');
+      }
       if (isMove) await requireOwnAddress(node);
       else if (hasSameSans && !isDue) {
         report({ record, warnings: [], changes: folder.completeConfig(record) }, false);

@@ -9,6 +9,7 @@ import type { RecordRef } from '../records.ts';
 import { changeBlockers, votersAreHealthy } from '../rules/health.ts';
 import { isSameChange } from '../rules/intents.ts';
 import { nobodyIsInMaintenance } from '../rules/maintenance.ts';
+import { keyIsCurrent } from '../rules/new-key.ts';
 import { notRevoked } from '../rules/tokens.ts';
 import { housekeeping, planDrift } from './drift.ts';
 import { planOpenIntent } from './open-intent.ts';
@@ -28,7 +29,9 @@ export function planIfAllowed<T>(
   plan: Plan<T>,
 ): Outcome<T> {
   const outcome =
-    refuseAny(grant ? notRevoked(tokenRecord(observation, grant.id)) : []) ?? plan(observation);
+    refuseAny(grant ? notRevoked(tokenRecord(observation, grant.id)) : []) ??
+    refuseAny(keyIsCurrent(observation.records.admissions, grant)) ??
+    plan(observation);
   if (!changesMembers(outcome)) return outcome;
   return refuseAny(changeBlockers(observation)) ?? refuseAny(nobodyToCall(observation)) ?? outcome;
 }

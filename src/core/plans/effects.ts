@@ -58,9 +58,9 @@ function admissionWrites(cluster: Cluster, intent: MemberIntent): RecordWrite[] 
   if (intent.kind === 'move') {
     return [putAdmission({ ...admission, address: intent.address, sans: intent.sans })];
   }
-  const { keyId } = admission;
+  const { keyId, nextKeyId } = admission;
+  const keyIds = nextKeyId === undefined ? [keyId] : [keyId, nextKeyId];
   const removed = {
-    keyId,
     member: intent.member,
     actor: intent.actor,
     removedAt: cluster.observedAt,
@@ -72,7 +72,7 @@ function admissionWrites(cluster: Cluster, intent: MemberIntent): RecordWrite[] 
     { kind: 'nodeReport', id: admission.id, record: null },
     ...(former ? shutOut(cluster, former) : []),
     ...(intent.wasVoter || former
-      ? [{ kind: 'removedKey', id: keyId, record: removed } as const]
+      ? keyIds.map((id) => ({ kind: 'removedKey', id, record: { ...removed, keyId: id } }) as const)
       : []),
   ];
 }

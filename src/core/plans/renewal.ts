@@ -14,6 +14,7 @@ import {
 import { sansAreFree, withinAllowedRanges, withinTokenLimits } from '../rules/claims.ts';
 import { changeBlockers, knowledgeBlockers } from '../rules/health.ts';
 import { moveCauses } from '../rules/move.ts';
+import { newKeyCauses, withKeys } from '../rules/new-key.ts';
 import { refuseGone } from './admission.ts';
 import { requireDead } from './dead-members.ts';
 import { answer, change, refuseAny, type Outcome } from './outcome.ts';
@@ -22,8 +23,15 @@ export interface RenewalRequest {
   /** Null, like `sans`, keeps what is on record. */
   address: string | null;
   sans: string[] | null;
+  /** The key to certify in place of the token's. */
+  newKeyId?: string;
   grant: PromotionGrant;
   policy: Policy;
+}
+
+function plainReason(old: AdmissionRecord, { keyId, nextKeyId }: AdmissionRecord): string {
+  if (keyId !== old.keyId) return 'It has replaced its key.';
+  return `It asked for ${nextKeyId === old.nextKeyId ? 'new certificates' : 'certificates for a new key'}.`;
 }
 
 /** Records that `admission`, which was `old`, gets new certificates. */
@@ -36,13 +44,18 @@ export function recordOfRenewal(
   const listed = (names: string[]): string => names.join(', ') || 'none';
   const details =
     sans.join() === old.sans.join()
-      ? { reason: 'It asked for new certificates.' }
+      ? { reason: plainReason(old, admission) }
       : {
           reason: `It asked for certificates with other SANs: ${listed(sans)}. Before: ${listed(old.sans)}.`,
           sans,
         };
+  const ofOldKey = { kind: 'admission', id: old.keyId } as const;
   return {
-    writes: [putAdmission(admission)],
+    writes: [
+      putAdmission(admission),
+      ...(admission.keyId === old.keyId ? [] : [{ ...ofOldKey, record: null }]),
+    ],
+    guards: [ofOldKey],
     event: { type: 'renewed', actor, member: recordedMember(admission), admissionId, ...details },
   };
 }
@@ -52,7 +65,7 @@ export function planRenewal(
   observation: Observation,
   request: RenewalRequest,
 ): Outcome<AdmittedMember> {
-  const { grant, policy } = request;
+  const { grant, policy, newKeyId } = request;
   const found = admittedById(observation, grant.admissionId);
   if (!found) return refuseGone(observation, grant);
   const { member, admission: old } = found;
@@ -63,7 +76,8 @@ export function planRenewal(
     refuseAny([
       ...withinTokenLimits(claim, grant),
       ...(address === old.address ? [] : withinAllowedRanges(claim, policy)),
-    ]);
+    ]) ??
+    refuseAny(newKeyId === undefined ? [] : newKeyCauses(observation, found, newKeyId));
   if (refusal) return refusal;
 
   const actor = actorOf(grant);
@@ -71,11 +85,14 @@ export function planRenewal(
   const peerUrl = httpsUrl(address, old.peerPort);
   if (request.address === null || hasPeerUrl(member, peerUrl)) {
     // An alarm stops all writes, and must not also make certificates expire.
-    const update =
-      observation.alarms.length > 0 ? undefined : recordOfRenewal(old, admission, actor);
+    const canWrite = observation.alarms.length === 0;
+    const renewed = canWrite
+      ? withKeys(admission, grant.keyId, newKeyId, observation.observedAt)
+      : admission;
+    const update = canWrite ? recordOfRenewal(old, renewed, actor) : undefined;
     return (
       refuseAny(sansAreFree(without(observation, [member]), claim)) ??
-      answer({ admission, member }, update)
+      answer({ admission: renewed, member }, update)
     );
   }
   const reason = `It came back at ${address}, from ${old.address}.`;

@@ -2,7 +2,7 @@
 
 import type { X509Certificate } from 'node:crypto';
 import { certificatesIn } from '../../core/certificates.ts';
-import { asIssued } from '../../core/revocation/certificates.ts';
+import { asIssued, keyIdOf } from '../../core/revocation/certificates.ts';
 import { MAX_SERIALS_PER_HOLDER } from '../../core/revocation/records.ts';
 import { memberIdIn } from '../../core/revocation/serials.ts';
 import { readIfPresent, type NewFile } from '../files.ts';
@@ -31,15 +31,16 @@ export const serialsInUse = (folder: NodeFolder): Set<string> =>
       .map((certificate) => asIssued(certificate).serial),
   );
 
-/** The unexpired ones, oldest first, each once. */
+/** The unexpired ones of its present key, oldest first, each once. */
 export function ownCertificates(folder: NodeFolder): X509Certificate[] {
   const all = [...soundIn(readIfPresent(folder.dir, `tls/${EARLIER_FILE}`)), ...leavesOf(folder)];
+  const keyId = all.map(keyIdOf).at(-1);
   return [...new Map(all.map((one) => [one.fingerprint256, one])).values()].filter(
-    (one) => asIssued(one).expiresAt > Date.now(),
+    (one) => keyIdOf(one) === keyId && asIssued(one).expiresAt > Date.now(),
   );
 }
 
-const wasSignedOffline = (certificate: X509Certificate): boolean =>
+export const wasSignedOffline = (certificate: X509Certificate): boolean =>
   memberIdIn(asIssued(certificate).serial) === null;
 
 /** What to write before the certificates are replaced, so that `sync` can still report those signed offline. */

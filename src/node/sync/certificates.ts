@@ -61,7 +61,7 @@ export async function renewCertificates({
   // Only an edit of the gate's records can revoke a member's own certificate, and the others obey it.
   const inUse = new Set(leavesOf(folder).map((leaf) => asIssued(leaf).serial));
   const isRevoked = desired?.revocation?.revoked.some(({ serial }) => inUse.has(serial));
-  if (leftMs > 0 && !isRevoked) return { againInMs: leftMs };
+  if (leftMs > 0 && !isRevoked && !desired?.mustRenew) return { againInMs: leftMs };
   // Nobody watches this renewal, so the settings are left to a rollout, which can undo them.
   const renewal = { folder, record, node: record.node, keepsSettings: true };
   await briefly(task, (brief) => renewThrough(connection, renewal, brief));

@@ -7,6 +7,7 @@ import type { DesiredState } from '../../contract/sync.ts';
 import { EtcdProcess } from '../etcd-process.ts';
 import { Failure } from '../failure.ts';
 import { withFolderLock } from '../folder-lock.ts';
+import { hasOpenKeySwap } from '../key-swap.ts';
 import type { NodeFolder } from '../node-folder.ts';
 import type { MemberRecord } from '../node-record.ts';
 import { requireMember } from '../renew.ts';
@@ -97,10 +98,13 @@ function workFor(
   return [() => rejoin(options, record, heard, task)];
 }
 
-/** Before the gate is asked, as it may depend on this etcd, which refuses everyone without its list. */
+/** Before the gate is asked, as it may depend on this etcd, which nobody reaches without its list and its key. */
 async function repairFolder(folder: NodeFolder, task: Task): Promise<void> {
-  if (!folder.usesRevocationList() || repairs(folder.dir).length === 0) return;
-  const repair = (): Promise<boolean> => Promise.resolve(folder.repairRevocationList());
+  const lacksList = folder.usesRevocationList() && repairs(folder.dir).length > 0;
+  // Taking the lock finishes a swap.
+  if (!lacksList && !hasOpenKeySwap(folder.dir)) return;
+  const repair = (): Promise<boolean> =>
+    Promise.resolve(lacksList && folder.repairRevocationList());
   if (await withFolderLock(folder.dir, repair, { ...task, isSync: true })) {
     task.reporter.note(LIST_REPAIRED);
   }

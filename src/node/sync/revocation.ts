@@ -1,8 +1,8 @@
 /** Installs the revocation list, and has the gate record the certificates that it does not know. */
 
-import { certificatesIn } from '../../core/certificates.ts';
+import { certificatesIn, chainOf } from '../../core/certificates.ts';
 import type { NodeReport } from '../../core/node-report.ts';
-import { asIssued, keyIdOf, wasIssuedTo } from '../../core/revocation/certificates.ts';
+import { asIssued } from '../../core/revocation/certificates.ts';
 import { MAX_REPORTED_CERTIFICATES } from '../../core/revocation/records.ts';
 import { counted } from '../../core/wording.ts';
 import type { NodeFolder } from '../node-folder.ts';
@@ -25,15 +25,14 @@ export const installRevocationList: Step = async ({ options: { folder }, desired
 export const recordCertificates: Step = async ({ options, record, connection, desired, task }) => {
   const { revocation, authorities } = desired;
   const own = ownCertificates(options.folder);
-  const newest = own.at(-1);
-  if (!revocation || !newest) return {};
+  if (!revocation) return {};
   const known = new Set([
     ...revocation.recorded,
     ...revocation.revoked.map(({ serial }) => serial),
   ]);
   const signers = certificatesIn(authorities.server.bundle + authorities.peer.bundle);
   const unknown = own
-    .filter((one) => !known.has(asIssued(one).serial) && wasIssuedTo(keyIdOf(newest), one, signers))
+    .filter((one) => !known.has(asIssued(one).serial) && chainOf(one, signers).length > 1)
     .slice(-MAX_REPORTED_CERTIFICATES);
   if (unknown.length === 0) return {};
   await briefly(task, ({ signal }) =>

@@ -11,6 +11,7 @@ import { requireKey } from './issuer.ts';
 
 export interface RenewFields {
   csr: string;
+  newCsr?: string;
   address?: string;
   sans?: string[];
 }
@@ -25,17 +26,26 @@ export async function renew(
   const reader = new FieldReader();
   const address = reader.readOptional('address', fields.address, parseAddress);
   const sans = fields.sans ? readSans(reader, fields.sans) : null;
+  const { newCsr } = fields;
+  if (newCsr !== undefined && fields.address !== undefined) {
+    reader.reject('newCsr', 'comes with an address', 'Move the member first.');
+  }
+  const newKey =
+    newCsr === undefined
+      ? null
+      : await issuer.readCsr(newCsr).catch((error: unknown) => reader.caught('newCsr', error));
   const key = await requireKey(issuer, reader, fields.csr);
   if (key.id !== grant.keyId) {
     const remedy = "Sign the request with the node's own key, tls/node.key.";
     throw new Refusal(forbidden('The CSR is not for the key that was admitted.', remedy, 'csr'));
   }
   const { result, observation } = await executor.change({
-    plan: (observed) => planRenewal(observed, { address, sans, grant, policy }),
+    plan: (observed) =>
+      planRenewal(observed, { address, sans, newKeyId: newKey?.id, grant, policy }),
     grant,
     records: [{ kind: 'removedKey', id: key.id }],
   });
-  return issueJoinResult(components, observation, result, key, grant);
+  return issueJoinResult(components, observation, result, newKey ?? key, grant);
 }
 
 /** Needs no cluster, so it works after certificates have expired. Only a holder of the CA's key gets here. */

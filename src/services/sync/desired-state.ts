@@ -2,10 +2,12 @@
 
 import { createHash } from 'node:crypto';
 import type { WaitTimeout } from '../../change/long-poll.ts';
+import { refuseIfAny } from '../../core/findings.ts';
 import type { PromotionGrant } from '../../core/grants.ts';
 import type { NodeReport } from '../../core/node-report.ts';
 import type { AdmissionRecord } from '../../core/records.ts';
 import type { IssuedCertificate } from '../../core/revocation/records.ts';
+import { keyIsCurrent } from '../../core/rules/new-key.ts';
 import type { Trust } from '../certificates/issuer.ts';
 import type { Components } from '../components.ts';
 import { joinStatus } from '../members/admission.ts';
@@ -18,6 +20,7 @@ interface DesiredState {
   tag: string;
   authorities: { server: Trust; peer: Trust };
   rollout?: ReturnType<typeof rolloutDue>;
+  mustRenew?: boolean;
   revocation?: { revoked: IssuedCertificate[]; recorded: string[] };
   report?: NodeReport;
 }
@@ -44,12 +47,14 @@ async function requireAdmission(
 async function desiredState(components: Components, grant: PromotionGrant): Promise<DesiredState> {
   const records = await components.syncRecords.get();
   const admission = await requireAdmission(components, records, grant);
+  refuseIfAny(keyIsCurrent([admission], grant));
   const list = await components.revocations.current.get();
   const own = list?.holders.find((h) => h.admissionId === admission.id && h.keyId === grant.keyId);
   const recorded = own?.certificates.map(({ serial }) => serial) ?? [];
   const state: Omit<DesiredState, 'tag'> = {
     authorities: components.issuer.trust(),
     rollout: rolloutDue(records, admission),
+    ...(grant.keyId === admission.nextKeyId && { mustRenew: true }),
     ...(list && { revocation: { revoked: list.certificates, recorded } }),
     report: records.reports.find(({ admissionId }) => admissionId === admission.id)?.report,
   };
