@@ -13,6 +13,7 @@ import { limits } from './measures/limits.js';
 import { load } from './measures/load.js';
 import { recover } from './measures/recover.js';
 import { repairs } from './measures/repairs.js';
+import { revocation } from './measures/revocation.js';
 import { rollout } from './measures/rollout.js';
 import { far, slowDisk } from './measures/slow.js';
 import { snapshot } from './measures/snapshot.js';
@@ -31,6 +32,7 @@ const MEASURES = {
   far,
   'slow-disk': slowDisk,
   repairs,
+  revocation,
   rollout,
   spares,
   sync,

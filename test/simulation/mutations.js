@@ -68,6 +68,8 @@ export const MUTATIONS = {
   ],
   // Refuse a request whose call got no answer.
   'honest-reply': [patch('change/trail.ts', 'this.#unconfirmed.push(intent)', ';')],
+  // Hand out the revocation list as it is stored.
+  'in-use': [patch('core/rules/revocation.ts', '!isInUse(cluster, serial)', 'true')],
   // Follow whichever cluster answers first, also one that a recovery has replaced.
   lineage: [
     patch('core/rules/lineage.ts', 'if (isChild !== isParent) return isChild;', 'return false;'),

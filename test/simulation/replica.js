@@ -43,9 +43,9 @@ export class Replica {
       issuer: {
         authorities: [],
         readCsr: async (csr) => ({ id: csr.keyId, spki: csr }),
-        issue: async ({ spki: csr }, sans) => {
+        issue: async ({ spki: csr }, sans, serials) => {
           csr.issuedSans = sans;
-          return { credentials: {}, expiresAt: timeline.now + YEAR_MS };
+          return { credentials: { serials }, expiresAt: timeline.now + YEAR_MS };
         },
       },
       codec: { sign: (grant) => `${SECRET}${JSON.stringify(grant)}` },

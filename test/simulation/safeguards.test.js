@@ -44,6 +44,7 @@ const EXPECTED = {
   },
   'honest-reply': { rule: 'rule 15' },
   'own-writes': { rule: 'rule 16' },
+  'in-use': { rule: 'rule 17', plan: { stories: ['join', 'follow the revocation list'] } },
   lineage: { rule: 'rule 18', plan: { voters: 3, stories: [], recovers: true } },
   'shut-out': { rule: 'rule 18', plan: { voters: 3, stories: [], recovers: true } },
   'founded-before': { rule: 'rule 19', plan: FOUNDING },

@@ -24,6 +24,7 @@ const SITUATIONS = [
   'outages',
   'changes by other tools',
   'tokens refused',
+  'revocation lists',
   'cuts between two members',
   'living members that look dead',
   'open intents shown',

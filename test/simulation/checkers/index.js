@@ -11,6 +11,7 @@ import { oneAtATime } from './one-at-a-time.js';
 import { quorum } from './quorum.js';
 import { recovery } from './recovery.js';
 import { replies } from './replies.js';
+import { revocation } from './revocation.js';
 import { secrets } from './secrets.js';
 import { unconfirmed } from './unconfirmed.js';
 
@@ -30,6 +31,7 @@ export const CHECKERS = [
   intents,
   unconfirmed,
   admission,
+  revocation,
   recovery,
   founding,
 ];

@@ -12,6 +12,7 @@ import {
   replace,
   replaceTooSoon,
 } from './repair.js';
+import { followList } from './revocation.js';
 import { leaveCluster, replaceWithSpare } from './spares.js';
 import {
   askDoctor,
@@ -53,4 +54,5 @@ export const STORIES = {
   'outsider meddles': { weight: 2, tell: meddleWithLearner },
   'outsider removes': { weight: 1, tell: removeDirectly },
   revocation: { weight: 1, tell: revokeToken },
+  'follow the revocation list': { weight: 1, tell: followList },
 };

@@ -65,7 +65,7 @@ export async function cut(world) {
 }
 
 /** Calls the leader, if there is one, as etcdctl would. Returns once the call can do no more. */
-async function callDirectly(world, name, argument) {
+export async function callDirectly(world, name, argument) {
   const leader = world.cluster.servers.get(world.cluster.leaderId);
   if (!leader) return;
   const call = new Call(name, clientUrlAt(leader.address), [argument], TIMEOUT_MS, world.now);
