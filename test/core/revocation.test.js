@@ -169,3 +169,12 @@ t.test('REVOCATION_NOT_ENFORCED says why', async (t) => {
   );
   t.match(gaps(undefined, { list }), /no room for 1 holder, most recently birch-/);
 });
+
+t.test('a member that went unrecorded is named, until the CAs have been replaced', async (t) => {
+  const events = [{ type: 'removed', time: NOW - 1, admissionId: 'old', member: refOf('elm') }];
+  const records = { holders: [], list: { holders: [] } };
+  const found = (trustedSince) =>
+    revocationGaps(clusterOf('ash'), { records, events, trustedSince }, []);
+  t.match(found(0), [{ message: /^elm-.* before serials were kept/ }]);
+  t.same(found(NOW), []);
+});

@@ -42,6 +42,7 @@ export class Replica {
       // A request's CSR is an object here, so that a certificate can be traced to its request.
       issuer: {
         authorities: [],
+        trust: () => ({ server: { bundle: '' }, peer: { bundle: '' } }),
         readCsr: async (csr) => ({ id: csr.keyId, spki: csr }),
         issue: async ({ spki: csr }, sans, serials) => {
           csr.issuedSans = sans;

@@ -101,22 +101,28 @@ export interface RevocationInputs {
   records: RevocationRecords;
   /** Only a thorough report reads them. */
   events?: readonly EventRecord[];
+  /** When the oldest trusted CA was made. A holder that went before then has no certificate that works. */
+  trustedSince?: number;
 }
 
 export function revocationGaps(
   cluster: Cluster,
-  { records, events = [] }: RevocationInputs,
+  { records, events = [], trustedSince = 0 }: RevocationInputs,
   reports: readonly NodeReportRecord[],
 ): Warning[] {
   const revocations = revocationsOf(cluster, records);
   if (!revocations) return [];
   const { holders } = revocations.list;
-  const partly = holders.filter(({ unrecordedUntil = 0 }) => unrecordedUntil > cluster.observedAt);
+  const partly = holders.filter(
+    ({ unrecordedUntil = 0, revokedAt }) =>
+      unrecordedUntil > cluster.observedAt && revokedAt >= trustedSince,
+  );
+  const since = events.filter(({ time }) => time >= trustedSince);
   return [
     ...memberGaps(cluster, revocations, reports),
     ...unrecorded(cluster, [
       ...partly.map(({ name }) => name),
-      ...(records.list ? neverRecorded(cluster, [...holders, ...records.holders], events) : []),
+      ...(records.list ? neverRecorded(cluster, [...holders, ...records.holders], since) : []),
     ]),
     ...overflow(cluster, revocations),
   ];

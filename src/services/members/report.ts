@@ -1,6 +1,8 @@
 import { decide } from '../../change/attempt.ts';
+import { certificatesIn } from '../../core/certificates.ts';
 import type { Cluster } from '../../core/cluster.ts';
 import { Refusal } from '../../core/findings.ts';
+import { BACKDATE_MS } from '../../core/limits.ts';
 import { canonicalId } from '../../core/names.ts';
 import type { Examined, Observation } from '../../core/observation.ts';
 import { needExamination, type Depth } from '../../core/plans/examination.ts';
@@ -28,6 +30,14 @@ export async function examine(components: Components, depth: Depth): Promise<Obs
   ).then(({ observation }) => observation));
 }
 
+/** Only the CAs that joingate makes are known to be dated back by BACKDATE_MS. */
+function trustedSince({ issuer, policy }: Components): number {
+  if (policy.kind !== 'joingate') return 0;
+  const { server, peer } = issuer.trust();
+  const starts = certificatesIn(server.bundle + peer.bundle).map((ca) => Date.parse(ca.validFrom));
+  return Math.min(...starts) + BACKDATE_MS;
+}
+
 /** Also works without quorum, and while Kubernetes is down. */
 export async function reportCluster(
   components: Components,
@@ -50,6 +60,8 @@ export async function reportCluster(
   // Only a thorough report looks for damaged records, and only it can afford to read every event.
   const isThorough = cluster.evidence?.damagedRecords !== undefined;
   const events = isThorough ? await components.history.get().catch(() => []) : [];
+  const hasFormerHolders =
+    events.length > 0 || records?.list?.holders.some((h) => h.unrecordedUntil);
   const report = reportOn(cluster, {
     nodes,
     authorities: issuer.authorities,
@@ -58,7 +70,11 @@ export async function reportCluster(
     rollout: rollout && { record: rollout, own: hasFolder ? ownTarget(components) : null },
     snapshotSavedAt,
     nodeReports,
-    revocation: records && { records, events },
+    revocation: records && {
+      records,
+      events,
+      trustedSince: hasFolder && hasFormerHolders ? trustedSince(components) : 0,
+    },
   });
   reports.set(cluster, { inputs, report });
   return report;
