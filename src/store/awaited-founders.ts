@@ -11,7 +11,7 @@ import type { EtcdAccess } from './endpoints.ts';
 import { EtcdFault, orFault, type ListedMember } from './etcd.ts';
 
 /** Short, as the request has spent a probe timeout already (safety rule 9). */
-const TIMEOUT_SHARE = 0.2;
+const TIMEOUT_SHARE = 0.4;
 
 const asFounder = ({ name, peerUrls }: ListedMember): Founder => ({
   name: printable(nodeNameOf(name, 'joingate') ?? name),
@@ -24,15 +24,18 @@ export async function awaitedFounders(
   outcomes: ReadonlyMap<string, unknown>,
 ): Promise<Refusal | null> {
   if (endpoints.clusterId !== null) return null;
-  const listAt = async (address: string): Promise<ListedMember[] | null> => {
+  const probe = async (address: string): Promise<ListedMember[] | null> => {
     const url = founderPeerUrl({ address });
     const answer = await orFault(etcd.probePeer(url, TIMEOUT_SHARE * timeoutMs));
     return answer instanceof EtcdFault ? null : (answer.members ?? null);
   };
-  const silent = [...outcomes].filter(
-    ([, one]) => one instanceof EtcdFault && one.kind === 'timeout',
-  );
-  const lists = await Promise.all(silent.map(([url]) => listAt(hostAndPort(url)?.host ?? '')));
+  const probes = new Map<string, Promise<ListedMember[] | null>>();
+  for (const [url, outcome] of outcomes) {
+    const address = hostAndPort(url)?.host ?? '';
+    const isSilent = outcome instanceof EtcdFault && outcome.kind === 'timeout';
+    if (isSilent) probes.set(address, probe(address));
+  }
+  const lists = await Promise.all(probes.values());
   const members = lists.find((list) => list !== null);
   const hasHadLeader = lists.some((list) => list?.some(({ clientUrls }) => clientUrls.length > 0));
   if (!members || hasHadLeader) return null;
@@ -40,7 +43,9 @@ export async function awaitedFounders(
   if (members.filter(({ name }) => !isNameUntilStarted(name)).length !== 1) return null;
 
   const founders = members.map(asFounder).sort((a, b) => a.name.localeCompare(b.name));
-  const answers = await Promise.all(founders.map(({ address }) => listAt(address)));
+  const answers = await Promise.all(
+    founders.map(({ address }) => probes.get(address) ?? probe(address)),
+  );
   const started = founders.filter((_, index) => answers[index]);
   if (started.length === 0 || started.length >= majorityOf(founders.length)) return null;
   const awaited = founders.filter((founder) => !started.includes(founder));

@@ -1,6 +1,8 @@
 // One cluster, from its founding token to a founder that is replaced.
-import { rmSync } from 'node:fs';
+import assert from 'node:assert/strict';
+import { readFileSync, rmSync } from 'node:fs';
 import t from 'tap';
+import { NodeFolder } from '../../src/node/node-folder.ts';
 import { json, roster, says, Site } from '../e2e/site.js';
 import { cli } from '../support/cli.js';
 import { succeeded } from '../support/processes.js';
@@ -44,22 +46,28 @@ t.test('a host that the token does not serve is refused, and writes nothing', as
 });
 
 let firstSerials;
+let lostSerials;
 
 t.test('a founder that is alone says who is awaited, and so does doctor', async (t) => {
   const waiting = launch(birch);
   const awaited = `Started: birch. Awaited: ash at ${ash.address}, cedar at ${cedar.address}.`;
   await says(waiting, /Awaited/);
   t.match(waiting.stderr, awaited);
-  const doctors = [site.operate('doctor'), cli(['doctor', '--node-dir', birch.dir])];
-  for (const { code, stdout, stderr } of await Promise.all(doctors)) {
-    t.match({ code, text: stdout + stderr }, { code: 3, text: awaited });
-  }
+  const doctors = [() => site.operate('doctor'), () => cli(['doctor', '--node-dir', birch.dir])];
+  const saysAwaited = (doctor) =>
+    until(async () => {
+      const { code, stdout, stderr } = await doctor();
+      assert.ok(`${stdout}${stderr}`.includes(awaited), stdout + stderr);
+      return code;
+    });
+  t.same(await Promise.all(doctors.map(saysAwaited)), [3, 3]);
   t.match(birch.read('etcd.yaml'), /initial-cluster-state: "?existing/, 'it cannot found again');
   t.match(
     await refusalOf(join(ash, [], { JOINGATE_TOKEN: otherToken })),
     { ...ALREADY_FOUNDED, stderr: birch.address },
     'another founding token is refused beside it',
   );
+  t.match(birch.read('etcd.yaml'), 'CRLFile', 'it has a revocation list from the start');
   firstSerials = serialsOf(birch);
   waiting.kill('SIGKILL');
   await Promise.all([waiting.done, birch.etcd.kill()]);
@@ -88,10 +96,9 @@ t.test('a late founder finds itself in the list by its name, and votes', async (
 
 t.test('founders have what joiners have', async (t) => {
   const recorded = await ash.client.getAll('/joingate/v1/serials/');
-  const serialsFor = ({ record }) =>
-    JSON.parse(recorded.get(`/joingate/v1/serials/members/${record.id}`)).certificates.map(
-      ({ serial }) => serial,
-    );
+  const holders = [...recorded.values()].map((text) => JSON.parse(text));
+  const serialsFor = ({ id }) =>
+    holders.find(({ memberId }) => memberId === id).certificates.map(({ serial }) => serial);
   t.same(site.nodes.map(serialsFor), site.nodes.map(serialsOf), 'recorded serials');
   t.same(serialsFor(birch), firstSerials, 'which cover the certificates from before the cluster');
   const { events } = await json(site.operate('events', '--json'));
@@ -102,6 +109,8 @@ t.test('founders have what joiners have', async (t) => {
   );
   t.notMatch(cedar.read('etcd.yaml'), /initial-cluster-state: "?new|initial-cluster-token/);
   await t.resolves(succeeded(cli(['renew', '--node-dir', cedar.dir])), 'a token of their own');
+  await succeeded(cli(['sync', '--node-dir', birch.dir]));
+  t.notMatch((await site.operate('doctor')).stdout, 'RESTART_PENDING', 'no restart is due');
   t.match(await json(join(ash)), { changed: false }, 'and a join that may be run again');
 });
 
@@ -120,6 +129,7 @@ t.test('beside the living cluster, a founding token starts nothing', async (t) =
 });
 
 t.test('a wiped founder is refused on the word of one survivor without quorum', async (t) => {
+  lostSerials = serialsOf(cedar);
   await Promise.all([wipe(cedar, 'data'), birch.etcd.kill()]);
   t.match(await refusalOf(join(cedar)), ALREADY_FOUNDED, 'its own record tells, if it has one');
   t.match(await refusalOf(join(ash, ['--reset'])), {
@@ -135,5 +145,12 @@ t.test('it comes back as the refusal says, through a learner', async (t) => {
   await succeeded(join(ash));
   const { stderr } = await site.join(cedar, ['--reset', '--replace']);
   t.match(stderr, 'Admitted as the learner cedar');
+  await succeeded(cli(['sync', '--node-dir', ash.dir]));
+  const list = readFileSync(new NodeFolder(ash.dir).revocationListPath, 'hex');
+  t.same(
+    lostSerials.filter((serial) => list.includes(serial)),
+    lostSerials,
+    'the old founder is revoked',
+  );
   await site.eventually(['members'], /3 of 3 voters healthy/);
 });

@@ -14,6 +14,7 @@ import type { JoinOptions } from '../options.ts';
 import { isListening, peerSocket } from '../ports.ts';
 import type { Voter } from '../promotion.ts';
 import { retry } from '../retry.ts';
+import { installRevocations } from '../revocation/install.ts';
 import { endingWith, within, type Task } from '../task.ts';
 import { awaitTurn, etcdAnswers, requireMajority } from './peers.ts';
 import { explainOldGate } from './prepare.ts';
@@ -111,6 +112,7 @@ export async function startFounder(
     const running = endingWith(task, etcd.failed);
     const admission = await untilRecorded(folder, record, etcd, askGate, running);
     const member = recordOf(admission, node, contact);
+    await installRevocations(folder, admission.revoked);
     folder.save(member, admission.credentials);
     return { record: member, warnings: admission.warnings };
   } catch (error) {
