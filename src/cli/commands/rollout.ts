@@ -11,7 +11,9 @@ import { differenceLines, outcomeLines } from '../output/rollout.ts';
 import { CLIENT_FLAGS, withClient, type ClientFlags } from '../reach-gate.ts';
 import { runTask } from '../run-task.ts';
 
-const POLL_MS = 150;
+const POLL_MS = 100;
+/** A replica's answer may be a moment old, and so still be about the rollout before. */
+const MAX_MISSES = 30;
 
 interface Flags extends ClientFlags {
   dryRun?: boolean;
@@ -24,6 +26,7 @@ interface Flags extends ClientFlags {
 async function follow(client: GateClient, started: Rollout, task: Task): Promise<Rollout> {
   const { reporter, signal } = task;
   const shown = new Set<string>();
+  let misses = 0;
   for (let rollout = started; ;) {
     for (const [index, { id, name, state }] of rollout.members.entries()) {
       if (state !== 'restarted' || shown.has(id)) continue;
@@ -42,12 +45,13 @@ async function follow(client: GateClient, started: Rollout, task: Task): Promise
         throw error;
       },
     );
-    if (latest?.id !== started.id) {
+    if (latest?.id === started.id) {
+ [rollout, misses] = [latest, 0];
+ } else if (++misses > MAX_MISSES) {
       throw new Failure('local', 'This rollout has ended, and is no longer the one on record.', {
         remedy: 'To see how it ended, run: joingate events',
       });
     }
-    rollout = latest;
   }
 }
 

@@ -97,7 +97,7 @@ function notYet(
     : because(
         `In the rollout, ${label(member)} comes after ${line.map(label).join(' and ')}.`,
         'Wait for its turn. The leader is last.',
-      );
+      ).map((cause) => ({ ...cause, isNormal: true }));
 }
 
 /** A member that an earlier rollout left in maintenance takes its own lock over. */

@@ -18,7 +18,7 @@ import { stopEtcd } from '../stop-etcd.ts';
 import { briefly } from '../sync/briefly.ts';
 import { changedSinceStart } from '../sync/running-etcd.ts';
 import type { StepResult, SyncOptions } from '../sync/step.ts';
-import { endingWith, type Task } from '../task.ts';
+import { endingWith, SILENT, type Task } from '../task.ts';
 import { checkTurn } from './checks.ts';
 import { etcdLogTail, toLine } from './etcd-log.ts';
 import { saveTurn, type OpenTurn } from './turn-file.ts';
@@ -124,7 +124,7 @@ export class Restart {
   /** Null once the gate has ended the turn. Throws if the gate cannot tell, and etcd runs. */
   async #whyNotBack(turn: OpenTurn): Promise<string | null> {
     const settled = new AbortController();
-    const task = endingWith(this.#task, settled.signal);
+    const task = endingWith({ ...this.#task, reporter: SILENT }, settled.signal);
     try {
       await this.#start();
     } catch (error) {

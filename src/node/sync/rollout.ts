@@ -63,7 +63,7 @@ export const takeTurn: Step = async ({ options, record, connection, desired, tas
     throw error;
   });
   if (answer instanceof GateRefusal)
-    return { warnings: [...answer.findings], againInMs: SECOND_MS };
+    return { warnings: answer.findings.filter(({ isNormal }) => !isNormal), againInMs: SECOND_MS };
   if (!answer.settings) return { againInMs: SECOND_MS };
   return new Restart(options, record, task).begin(rolloutId, answer.settings);
 };

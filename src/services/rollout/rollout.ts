@@ -2,7 +2,6 @@ import type { WaitTimeout } from '../../change/long-poll.ts';
 import type { Cluster } from '../../core/cluster.ts';
 import { refuseIfAny } from '../../core/findings.ts';
 import { actorOf, type Grant } from '../../core/grants.ts';
-import { rolloutRecord } from '../../core/observation.ts';
 import {
   planTurn,
   planTurnResult,
@@ -30,11 +29,10 @@ const progress = async (
     own: ownTarget(components),
   });
 
-/** The record is read with the members, so that neither is older than the other. */
+/** From shared reads, so that those who watch a rollout do not slow it down. */
 export async function latestRollout(components: Components): Promise<RolloutProgress | null> {
-  const observation = await components.observer.fresh([ROLLOUT]);
+  const [observation, rollout] = await Promise.all([components.observer.recent(), components.rollout.get()]);
   refuseIfAny(knowledgeBlockers(observation));
-  const rollout = rolloutRecord(observation);
   return rollout && progress(components, observation, rollout);
 }
 
