@@ -128,7 +128,11 @@ export const rolloutRoutes: Routes = (app, { components, drain }) => {
     },
     async (request, reply) => {
       const grant = await asOwner(components, request.params.id, grantOf(request));
-      await endTurn(components, { ...request.body, grant }, waitTimeoutOf(request, reply, drain));
+      await endTurn(
+        components,
+        { ...request.body, grant },
+        { waitTimeout: waitTimeoutOf(request, reply, drain), hasGone: () => reply.raw.destroyed },
+      );
       return reply.code(204).send(null);
     },
   );

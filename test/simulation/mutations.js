@@ -107,6 +107,12 @@ export const MUTATIONS = {
   'maintenance-quorum': [
     patch('core/cluster.ts', 'isHealthy(member) && !member.maintenance', 'isHealthy(member)'),
   ],
+  // Take a node's word that its member has come back from its turn in a rollout.
+  'rollout-health': [
+    patch('core/plans/rollout-turn.ts', '!failure && !isHealthy(member)', 'false'),
+  ],
+  // Go on with a rollout after a member has failed.
+  'rollout-halt': [patch('core/plans/rollout-turn.ts', "state: 'halted', halt", 'halt')],
   // Keep a learner's admission alive under the lock, and then expect it to be unchanged.
   'own-writes': [
     patch(

@@ -49,6 +49,8 @@ const EXPECTED = {
   'shut-out': { rule: 'rule 18', plan: { voters: 3, stories: [], recovers: true } },
   'founded-before': { rule: 'rule 19', plan: FOUNDING },
   'other-cluster': { rule: 'rule 19', plan: FOUNDING },
+  'rollout-health': { rule: 'rule 18', plan: { voters: 3, stories: ['rollout'] } },
+  'rollout-halt': { rule: 'rule 18', plan: { voters: 3, stories: ['rollout'] } },
   'pause-check': {
     rule: 'rule 2',
     // The first transaction takes the lock, and the second records the intent.

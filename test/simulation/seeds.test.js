@@ -40,6 +40,8 @@ const SITUATIONS = [
   'founders wiped',
   'refused with ALREADY_FOUNDED',
   'maintenances',
+  'rollouts that were done',
+  'rollouts that were halted',
   'replicas that died during a maintenance',
   'spares that joined',
   'nodes that left',

@@ -156,9 +156,27 @@ function afterTurn(
     : { record: { ...record, state: 'done' }, type: 'rollout-done', reason };
 }
 
+/** A failure outranks the same turn's success, which may have landed after its node gave up on it. */
+function reopened(
+  observation: Observation,
+  { grant, rolloutId, failure }: ResultRequest,
+): Observation {
+  const id = admittedById(observation, grant.admissionId)?.member.id ?? '';
+  const rollout = observation.records.rollouts.get('');
+  const isPast = rollout?.id === rolloutId && rollout.restarted.includes(id);
+  if (!failure || !isPast || !['running', 'done'].includes(rollout.state)) return observation;
+  const open: RolloutRecord = {
+    ...rollout,
+    state: 'running',
+    waiting: [...rollout.waiting, id],
+    restarted: rollout.restarted.filter((other) => other !== id),
+  };
+  return { ...observation, records: { ...observation.records, rollouts: new Map([['', open]]) } };
+}
+
 /** Only the gate's own probes show that a member is back. One that is not keeps the lock. */
 export const planTurnResult = (observation: Observation, request: ResultRequest): Outcome<null> =>
-  whileDue(observation, request, (member, rollout) => {
+  whileDue(reopened(observation, request), request, (member, rollout) => {
     const { failure, grant } = request;
     if (!failure && !isHealthy(member)) return refuse(notBack(observation, member));
     const { record, ...event } = afterTurn(updated(observation, rollout), member, failure);

@@ -27,8 +27,8 @@ export interface Caller {
  * A replica that was frozen may read a request long after its caller has turned to another. That
  * `begin` would take a lock that nobody releases, and that `end` could release a later one.
  */
-const whileCallerWaits =
-  ({ hasGone }: Caller, plan: Plan<MaintenanceResult>): Plan<MaintenanceResult> =>
+export const whileCallerWaits =
+  <T>({ hasGone }: Caller, plan: Plan<T>): Plan<T> =>
   (observation) =>
     hasGone()
       ? refuse({

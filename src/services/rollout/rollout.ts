@@ -15,6 +15,7 @@ import { knowledgeBlockers } from '../../core/rules/health.ts';
 import { progressOf, type RolloutProgress } from '../../core/rules/rollout-progress.ts';
 import { differenceOf, type Difference } from '../../core/rules/rollout-settings.ts';
 import type { Components } from '../components.ts';
+import { whileCallerWaits, type Caller } from '../members/maintenance.ts';
 import { ownTarget } from './target.ts';
 
 const ROLLOUT: RecordRef = { kind: 'rollout' };
@@ -31,7 +32,10 @@ const progress = async (
 
 /** From shared reads, so that those who watch a rollout do not slow it down. */
 export async function latestRollout(components: Components): Promise<RolloutProgress | null> {
-  const [observation, rollout] = await Promise.all([components.observer.recent(), components.rollout.get()]);
+  const [observation, rollout] = await Promise.all([
+    components.observer.recent(),
+    components.rollout.get(),
+  ]);
   refuseIfAny(knowledgeBlockers(observation));
   return rollout && progress(components, observation, rollout);
 }
@@ -85,17 +89,18 @@ export async function takeTurn(
   return result;
 }
 
+/** A node that has stopped waiting may be healthy again only because it has undone the settings. */
 export async function endTurn(
   { executor }: Components,
   request: ResultRequest,
-  waitTimeout: WaitTimeout,
+  caller: Caller,
 ): Promise<void> {
   const { grant } = request;
   await executor.record({
-    plan: (seen) => planTurnResult(seen, request),
+    plan: whileCallerWaits(caller, (seen) => planTurnResult(seen, request)),
     grant,
     records: [ROLLOUT, { kind: 'removedKey', id: grant.keyId }],
     isOwnIntent: () => false,
-    waitTimeout,
+    waitTimeout: caller.waitTimeout,
   });
 }

@@ -121,6 +121,7 @@ table(t, 'a node ends its turn', [
   ['after an operator gave the lock to another', result('birch', THREE, { held: 'cedar', owner: 'job' }), 'answer +rollout event restarted'],
   ['with a failure', result('birch', THREE, {}, failure), 'answer +rollout -maintenance event rollout-halted'],
   ['with a failure, and still down', result('birch', down('birch'), {}, failure), 'answer +rollout event rollout-halted'],
+  ['with a failure, after a late success of the same turn', result('birch', THREE, { ...onlyAsh, held: null }, failure), 'answer +rollout event rollout-halted'],
   ['after an abort', result('birch', THREE, aborted), RELEASED],
   ['late, in its turn of the next rollout', result('birch', THREE, { rollout: { id: 'r2' }, owner: 'rollout:r2' }), 'answer'],
 ]);

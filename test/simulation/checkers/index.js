@@ -12,6 +12,7 @@ import { quorum } from './quorum.js';
 import { recovery } from './recovery.js';
 import { replies } from './replies.js';
 import { revocation } from './revocation.js';
+import { rollout } from './rollout.js';
 import { secrets } from './secrets.js';
 import { unconfirmed } from './unconfirmed.js';
 
@@ -33,5 +34,6 @@ export const CHECKERS = [
   admission,
   revocation,
   recovery,
+  rollout,
   founding,
 ];

@@ -29,7 +29,8 @@ export function checkRecords({ cluster, oldCluster, calls }) {
   const told = records(EVENTS)
     .filter(
       ({ type }) =>
-        !['renewed', 'moved', 'recovered'].includes(type) && !/^(token|maintenance)/.test(type),
+        !['renewed', 'moved', 'recovered'].includes(type) &&
+        !/^(token|maintenance|rollout|restarted)/.test(type),
     )
     .map(({ type, member }) => `${/admitted|promoted/.test(type) ? type : 'gone'} ${member.id}`);
   // A founder is recorded without the lock, so a removal at that moment can be recorded twice.

@@ -13,6 +13,7 @@ import {
   replaceTooSoon,
 } from './repair.js';
 import { followList } from './revocation.js';
+import { rollOut } from './rollout.js';
 import { leaveCluster, replaceWithSpare } from './spares.js';
 import {
   askDoctor,
@@ -44,6 +45,7 @@ export const STORIES = {
   'remove and leave': { weight: 1, tell: removeAndLeave },
   'reboot in maintenance': { weight: 2, tell: rebootAll },
   'reboot beside a spare': { weight: 1, tell: rebootBesideSpare },
+  rollout: { weight: 2, tell: rollOut },
   spare: { weight: 1, tell: replaceWithSpare },
   leave: { weight: 1, tell: leaveCluster },
   doctor: { weight: 1, tell: askDoctor },

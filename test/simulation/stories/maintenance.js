@@ -53,7 +53,11 @@ async function reboot(world, node, whileDown) {
   }
   // A begin that was never confirmed may hold the lock, and an operator then releases it.
   await world.sleep(begun ? 0 : LATE_MS);
-  while (maintenanceIn(world)?.member.id === node.server.memberId) {
+  await releaseByForce(world, node, () => !maintenanceIn(world).owner);
+}
+
+export async function releaseByForce(world, node, isMeant) {
+  while (maintenanceIn(world)?.member.id === node.server.memberId && isMeant()) {
     await ask(world, 'end', node, { force: true });
     await world.sleep(500, 3000);
   }
