@@ -4,6 +4,7 @@ import type { ClientRecord } from './client-record.ts';
 import type { Cluster, Member, Switches } from './cluster.ts';
 import type { DamagedRecord } from './damaged-record.ts';
 import { Refusal } from './findings.ts';
+import type { NodeReportRecord } from './node-report.ts';
 import type { KubeNode } from './nodes.ts';
 import type { PeerFailure } from './peers.ts';
 import type { EventRecord, RecordKind, RemovedKey, TokenRecord } from './records.ts';
@@ -50,6 +51,7 @@ export interface Evidence {
   tokenStore?: { isFull: boolean; expiredIds: string[] };
   /** Newest first. */
   events?: EventRecord[];
+  nodeReports?: NodeReportRecord[];
   /** Listed afresh. Null if Kubernetes did not answer. */
   nodes?: readonly KubeNode[] | null;
 }
@@ -62,7 +64,7 @@ export type EvidenceRequest =
   /** Evidence that `isDecisive` is waited for in full. Other evidence only adds detail. */
   | { kind: 'metrics' | 'hashes'; members: Member[]; isDecisive: boolean }
   | { kind: 'watch'; member: Member; isProof: boolean }
-  | { kind: 'switches' | 'token-store' | 'damaged-records' | 'events' | 'nodes' };
+  | { kind: 'switches' | 'token-store' | 'damaged-records' | 'events' | 'node-reports' | 'nodes' };
 
 /** How an observation was made. The executor needs this; plans do not. */
 export interface Origin {

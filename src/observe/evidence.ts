@@ -1,5 +1,8 @@
 import type { Evidence, EvidenceRequest, Observation } from '../core/observation.ts';
+import { decodeSound } from '../store/codec.ts';
 import type { EventLog } from '../store/events.ts';
+import { NODE_REPORTS } from '../store/keys.ts';
+import { Session } from '../store/session.ts';
 import { findOtherDamage } from './damage.ts';
 import { watch, type BaseDependencies } from './failure-detector.ts';
 import { KubernetesFault } from './kubernetes.ts';
@@ -46,6 +49,11 @@ async function gather(
       return { damagedRecords: await findOtherDamage(dependencies, observation.origin.url) };
     case 'events':
       return { events: await events.soundNewestFirst() };
+    case 'node-reports': {
+      const session = new Session(dependencies.etcd, observation.origin.url);
+      const { entries } = await session.read({ key: NODE_REPORTS, prefix: true });
+      return { nodeReports: decodeSound('nodeReport', entries) };
+    }
     case 'nodes': {
       const list = await nodes?.fresh();
       return { nodes: !list || list instanceof KubernetesFault ? null : list };

@@ -46,8 +46,8 @@ async function follow(client: GateClient, started: Rollout, task: Task): Promise
       },
     );
     if (latest?.id === started.id) {
- [rollout, misses] = [latest, 0];
- } else if (++misses > MAX_MISSES) {
+      [rollout, misses] = [latest, 0];
+    } else if (++misses > MAX_MISSES) {
       throw new Failure('local', 'This rollout has ended, and is no longer the one on record.', {
         remedy: 'To see how it ended, run: joingate events',
       });

@@ -4,7 +4,6 @@ import { votersOf } from '../cluster.ts';
 import { isoTime } from '../durations.ts';
 import type { Cause } from '../findings.ts';
 import { printable } from '../input.ts';
-import type { NodeReportRecord } from '../node-report.ts';
 import { rolloutRecord, type Observation } from '../observation.ts';
 import type { EventType } from '../records.ts';
 import { isSameTarget, type RolloutRecord, type RolloutTarget } from '../rollout.ts';
@@ -13,14 +12,13 @@ import { changeBlockers } from '../rules/health.ts';
 import { stateOf } from '../rules/rollout-order.ts';
 import { unsafeChanges } from '../rules/rollout-settings.ts';
 import { counted } from '../wording.ts';
-import { answer, refuse, refuseAny, type Outcome } from './outcome.ts';
+import { answer, needEvidence, refuse, refuseAny, type Outcome } from './outcome.ts';
 
 export interface StartRequest {
   id: string;
   actor: string;
   force: boolean;
   target: RolloutTarget;
-  reports: readonly NodeReportRecord[];
 }
 
 export interface RolloutChange<Record = RolloutRecord> {
@@ -58,9 +56,11 @@ const anotherIsRunning = ({ actor, startedAt }: RolloutRecord): Cause => ({
 
 /** The same request joins the rollout that is under way, so that it restarts nobody twice. */
 export function planStart(observation: Observation, request: StartRequest): Outcome<RolloutChange> {
-  const { id, actor, force, target, reports } = request;
+  const { id, actor, force, target } = request;
   const blocked = refuseAny(changeBlockers(observation));
   if (blocked) return blocked;
+  const { nodeReports: reports } = observation.evidence;
+  if (!reports) return needEvidence({ kind: 'node-reports' });
   const last = rolloutRecord(observation);
   if (last?.id === id) return answer({ changed: true, rollout: last });
   if (last && stateOf(observation, last) === 'running') {

@@ -2,6 +2,7 @@ import type { WaitTimeout } from '../../change/long-poll.ts';
 import type { Cluster } from '../../core/cluster.ts';
 import { refuseIfAny } from '../../core/findings.ts';
 import { actorOf, type Grant } from '../../core/grants.ts';
+import type { NodeReportRecord } from '../../core/node-report.ts';
 import {
   planTurn,
   planTurnResult,
@@ -20,42 +21,40 @@ import { ownTarget } from './target.ts';
 
 const ROLLOUT: RecordRef = { kind: 'rollout' };
 
-const progress = async (
+const progress = (
   components: Components,
   cluster: Cluster,
   rollout: RolloutRecord,
-): Promise<RolloutProgress> =>
-  progressOf(cluster, rollout, {
-    reports: await components.nodeReports.get(),
-    own: ownTarget(components),
-  });
+  reports: readonly NodeReportRecord[] = [],
+): RolloutProgress => progressOf(cluster, rollout, { reports, own: ownTarget(components) });
 
 /** From shared reads, so that those who watch a rollout do not slow it down. */
 export async function latestRollout(components: Components): Promise<RolloutProgress | null> {
-  const [observation, rollout] = await Promise.all([
+  const [observation, rollout, reports] = await Promise.all([
     components.observer.recent(),
     components.rollout.get(),
+    components.nodeReports.get(),
   ]);
   refuseIfAny(knowledgeBlockers(observation));
-  return rollout && progress(components, observation, rollout);
+  return rollout && progress(components, observation, rollout, reports);
 }
 
 export async function startRollout(
   components: Components,
   { grant, force, dryRun }: { grant: Grant; force: boolean; dryRun: boolean },
 ): Promise<RolloutChange<RolloutProgress> & { differences: Difference[] }> {
-  const { executor, nodeReports, randomHex } = components;
-  nodeReports.forget();
-  const [target, reports] = [ownTarget(components), await nodeReports.get()];
-  const request = { id: randomHex(8), actor: actorOf(grant), force, target, reports };
+  const { executor, randomHex } = components;
+  const target = ownTarget(components);
+  const request = { id: randomHex(8), actor: actorOf(grant), force, target };
   const { result, observation } = await executor[dryRun ? 'dryRun' : 'record']({
     plan: (seen) => planStart(seen, request),
     grant,
     records: [ROLLOUT],
   });
+  const { nodeReports: reports = [] } = observation.evidence;
   return {
     changed: result.changed && !dryRun,
-    rollout: await progress(components, observation, result.rollout),
+    rollout: progress(components, observation, result.rollout, reports),
     differences: observation.members.map((m) => differenceOf(observation, m, target, reports)),
   };
 }
@@ -70,7 +69,7 @@ export async function abortRollout(
     records: [ROLLOUT],
   });
   const { changed, rollout } = result;
-  return { changed, rollout: rollout && (await progress(components, observation, rollout)) };
+  return { changed, rollout: rollout && progress(components, observation, rollout) };
 }
 
 export async function takeTurn(

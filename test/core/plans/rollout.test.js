@@ -34,9 +34,9 @@ function cluster(
   return { ...seen, members: filled.map((member) => withMaintenance(member, 'c1', lock)) };
 }
 
-const start = (members, state, request) =>
-  planStart(cluster(members, { rollout: null, ...state }), {
-    ...{ id: 'r2', actor: 'me', force: false, target, reports: [] },
+const start = (members, state, { reports = [], ...request } = {}) =>
+  planStart(cluster(members, { rollout: null, evidence: { nodeReports: reports }, ...state }), {
+    ...{ id: 'r2', actor: 'me', force: false, target },
     ...request,
   });
 const asNode = (name) => ({ grant: ownerOf(name), rolloutId: 'r1' });
