@@ -3,7 +3,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import t from 'tap';
 import { json, says, Site } from '../e2e/site.js';
-import { cli, START_ETCD, STOP_ETCD } from '../support/cli.js';
+import { cli, launchCli, START_ETCD, STOP_ETCD } from '../support/cli.js';
 import { succeeded } from '../support/processes.js';
 import { tempDir } from '../support/sandbox.js';
 import { until } from '../support/until.js';
@@ -145,8 +145,10 @@ await t.test('etcd comes back with no gate, after sync was killed as it stopped 
 await t.test('it names a member with no sync, and takes in a joiner', async (t) => {
   const [idle] = await stage.leaderLast(site);
   await stage.watchAgain(site, idle, []);
-  const waited = await rollout('--wait', '--timeout', '2s');
-  t.match(waited, { code: 4, stderr: /waits for .*, which runs sync without --start and --stop/ });
+  const waiting = launchCli(['rollout', '--dir', site.dir, '--wait']);
+  await says(waiting, /waits for .*, which runs sync without --start and --stop/);
+  waiting.kill('SIGINT');
+  t.match(await waiting.done, { stderr: /The rollout goes on/ });
   await says(idle.watch, /A rollout waits for this node[^]*--start 'systemctl start/);
   stage.configure(site, {});
   t.match(await rollout(), { code: 3, stderr: /A rollout of other settings or CAs is under way/ });
@@ -156,7 +158,7 @@ await t.test('it names a member with no sync, and takes in a joiner', async (t) 
   await stage.killWatch(idle);
   await until(() => succeeded(site.operate('members', 'remove', idle.id, '--force')));
   const once = ['sync', '--node-dir', dune.dir, '--server', site.gate.url, '--json', ...COMMANDS];
-  t.match(await json(cli(once)), { done: ['Restarted etcd for the rollout.'] });
+  t.ok((await json(cli(once))).done.includes('Restarted etcd for the rollout.'));
   t.match(dune.read('etcd.yaml'), /^snapshot-count: 6000$/m);
   await until(async () => JSON.parse(await dune.client.get(KEY)).state === 'done');
 });

@@ -2,6 +2,10 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import t from 'tap';
+import { GateRefusal } from '../../src/client/errors.ts';
+import { NodeFolder } from '../../src/node/node-folder.ts';
+import { Restart } from '../../src/node/rollout/restart.ts';
+import { SILENT } from '../../src/node/task.ts';
 import { Site } from '../e2e/site.js';
 import { launchBrowser, openTab, skip } from '../page/browser.js';
 import { launchCli, STOP_ETCD, TOOLS } from '../support/cli.js';
@@ -36,13 +40,14 @@ function sync() {
   });
 }
 
-await t.test('a lone voter needs --force, and --wait names it while it runs no sync', async (t) => {
+await t.test('a lone voter needs --force, and is named while it runs no sync', async (t) => {
   stage.configure(site, { 'snapshot-count': 666 });
   t.match(await rollout(), { code: 3, stderr: /stops while ash.* is down[^]*add --force/ });
-  t.match(await rollout('--force', '--wait', '--timeout', '3s'), {
-    code: 4,
-    stderr: /waits for ash.*, which runs no "joingate sync --watch"[^]*The rollout goes on/,
+  t.match(await rollout('--force'), {
+    code: 0,
+    stderr: /waits for ash.*, which runs no "joingate sync --watch"/,
   });
+  t.match(await rollout('--wait', '--timeout', '1s'), { code: 4 });
   await site.eventually(['doctor', '--json'], /ROLLOUT_STUCK/);
 });
 
@@ -76,7 +81,41 @@ await t.test('the page shows the log as text, and then the next rollout', { skip
   await succeeded(rollout('--force'));
   await tab.sees('.rollout p', '0 of 1 restarted. The rollout waits for ash');
   await succeeded(sync().done);
-  await tab.sees('#events li:first-child', 'rollout-done');
+  await tab.sees('#events li:first-child', 'rollout done');
   await tab.page.locator('.rollout').waitFor({ state: 'detached' });
   t.same(tab.trouble, []);
 });
+
+await t.test(
+  'an etcd that runs, and that the gate never sees healthy, is undone too',
+  async (t) => {
+    const config = ash.read('etcd.yaml');
+    const cause = { code: 'MEMBER_UNHEALTHY', message: 'ash fails TLS.', remedy: '' };
+    const failures = [];
+    async function endTurn(_id, { failure }) {
+      if (!failure)
+        throw new GateRefusal({
+          ...cause,
+          detail: cause.message,
+          retryable: true,
+          findings: [cause],
+        });
+      failures.push(failure);
+    }
+    const options = {
+      folder: new NodeFolder(ash.dir),
+      gate: { asMember: async () => ({ client: { endTurn } }) },
+      startCommand: `exec ${TOOLS}/etcd --config-file "$JOINGATE_ETCD_CONFIG"`,
+      stopCommand: STOP_ETCD,
+    };
+    const task = { reporter: SILENT, signal: new AbortController().signal, made: {} };
+    const settings = { tuning: { 'log-level': 'debug' }, allowClientsWithoutCerts: false };
+    await t.rejects(
+      new Restart(options, ash.record, task, 1000).begin('r', settings),
+      /has halted/,
+    );
+    t.match(failures, [{ reason: /was not healthy within 1s.*ash fails TLS/, isBack: true }]);
+    t.equal(ash.read('etcd.yaml'), config);
+    await ash.client.ready();
+  },
+);
