@@ -8,7 +8,7 @@ import { cli, shell } from '../support/cli.js';
 import { succeeded } from '../support/processes.js';
 import { needs } from '../support/programs.js';
 import { tempDir } from '../support/sandbox.js';
-import { examples } from './manual.js';
+import { examples, POSTGRES_UID } from './manual.js';
 
 const site = await Site.grow(t, ['ash']);
 const [ash] = site.nodes;
@@ -48,6 +48,7 @@ const { skip } = needs('patronictl');
 t.test('real Patroni lists its cluster with an issued certificate', { skip }, async (t) => {
   const [setUp, config, list] = manual('Patroni');
   await asOperator(setUp);
+  t.equal(fs.statSync(join(root, 'etc/patroni/etcd/client.key')).uid, POSTGRES_UID);
   fs.writeFileSync(join(root, 'etc/patroni/config.yml'), config);
   const member = { conn_url: 'postgres://127.0.0.1:5432/postgres', state: 'running' };
   await ash.client.put('/service/main/members/db1', JSON.stringify(member));

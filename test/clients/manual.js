@@ -5,6 +5,9 @@ import { join } from 'node:path';
 import { ROOT } from '../../scripts/lib/paths.js';
 import { relocate } from '../deploy/relocate.js';
 
+/** Stands for the user postgres. Only root can give files away. */
+export const POSTGRES_UID = process.getuid() || 65534;
+
 /** The code blocks under a heading. 10.0.0.11 and the next addresses become those of `nodes`. */
 export function examples(page, heading, { root, nodes }) {
   const text = readFileSync(join(ROOT, 'docs', page), 'utf8');
@@ -14,7 +17,7 @@ export function examples(page, heading, { root, nodes }) {
   return [...section.matchAll(/^```\w+\n([^]*?)^```/gm)].map(([, code]) =>
     relocate(code.replace(/10\.0\.0\.1(\d)/g, addressOf), { root }).replace(
       '-o postgres',
-      `-o ${process.getuid()}`,
+      `-o ${POSTGRES_UID}`,
     ),
   );
 }
