@@ -11,7 +11,7 @@ export function splitRemedy(remedy: string): { advice: string; command: string |
 
 /** Whether a remedy's command must be told how to reach the gate, and with which token. */
 export const needsOperator = (command: string): boolean =>
-  /^(.* && )?joingate (members|maintenance end --member|doctor|events|reconcile|snapshot save|client (list|revoke)|token (create|list|revoke))\b/.test(
+  /^(.* && )?joingate (members|maintenance end --member|doctor|rollout|events|reconcile|snapshot save|client (list|revoke)|token (create|list|revoke))\b/.test(
     command,
   );
 
