@@ -8,6 +8,7 @@
 import { until } from '../support/until.js';
 import { Violation } from './checks.js';
 import { MAINTENANCE } from './maintenance.js';
+import { ROLLOUTS } from './rollout.js';
 
 const MAX_VOTERS = 5;
 const tolerance = (voters) => Math.floor((voters - 1) / 2);
@@ -70,6 +71,7 @@ export const OPERATIONS = {
   'remove a dead voter': afterDeath(1, (site, dead) => ({ run: () => expel(site, dead) })),
 
   ...MAINTENANCE,
+  ...ROLLOUTS,
 
   move: afterDeath(3, async (site, node) => {
     node.moveTo(await site.network.addHost());

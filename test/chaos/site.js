@@ -140,10 +140,14 @@ export class Site {
     rmSync(join(node.dir, 'data'), { recursive: true, force: true });
   }
 
-  #launch(host, args) {
+  #launch(host, args, options) {
     const server = this.replicas.map(({ host }) => `https://${host.address}:9345`).join();
     const env = { ...this.#env, ...(server && { JOINGATE_SERVER: server }) };
-    return launch(...host.wrap(process.execPath, [BIN, ...args]), { env, detached: true });
+    return launch(...host.wrap(process.execPath, [BIN, ...args]), {
+      env,
+      detached: true,
+      ...options,
+    });
   }
 
   launchJoin(node, flags = []) {
@@ -156,6 +160,22 @@ export class Site {
     const flags = ['--dir', this.#gateDir, ...node.flags, ...stop, '--yes', '--timeout', '90s'];
     node.command = this.#launch(node.host, ['recover', ...flags]);
     return node.command;
+  }
+
+  launchSync(node, flags) {
+    return this.#launch(node.host, ['sync', '--watch', '--node-dir', node.dir, ...flags], {
+      timeoutMs: 0,
+    });
+  }
+
+  /** From a copy of the gate's folder with these settings added, so that no replica gets them. */
+  rollOut(settings) {
+    const copy = join(this.#root, 'rollout', 'gate');
+    cpSync(this.#gateDir, copy, { recursive: true });
+    const endpoints = this.voters.map((node) => node.clientUrl);
+    const text = stringify({ ...SETTINGS, endpoints }) + settings;
+    writeFileSync(join(copy, 'joingate.yaml'), text);
+    return this.operate('rollout', '--dir', copy, '--wait', '--timeout', '100s');
   }
 
   operate(...args) {
