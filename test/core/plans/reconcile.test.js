@@ -39,7 +39,7 @@ table(t, 'an intent that was left open', [
   ['an add that landed', reconcile('ash dune?:unstarted', { intent: add }), 'first locked +admission +token -intent event admitted'],
   ['whose token has no record yet', reconcile('ash dune?:unstarted', { intent: add }, { token: null }), 'need token-store'],
   ['an add that did not', reconcile('ash', { intent: add }), 'first locked +unconfirmed -intent'],
-  ['a removal that landed', reconcile('ash birch', { intent: removal(), admissions: [cedar] }), 'first locked -admission +removedKey -unreachable -intent event removed'],
+  ['a removal that landed', reconcile('ash birch', { intent: removal(), admissions: [cedar] }), 'first locked -admission -nodeReport +removedKey -unreachable -intent event removed'],
   ['one that did not, in time', reconcile(WHOLE, { intent: removal() }), 'first removed cedar'],
   ['past its deadline', reconcile(WHOLE, { intent: removal({ deadline: NOW }) }), 'first locked +unconfirmed -intent'],
   ['long past it', reconcile(WHOLE, { intent: removal({ deadline: NOW - HOURS_3 }) }), 'first locked -intent'],
@@ -59,7 +59,7 @@ const unreachable = (since) => ({
 // prettier-ignore
 table(t, 'a reconcile pass', [
   ['with nothing to do', reconcile(WHOLE, { admissions: [cedar] }), 'answer'],
-  ['after another tool removed a voter', reconcile('ash birch', { admissions: [cedar] }), 'first -admission +removedKey -unreachable event removed'],
+  ['after another tool removed a voter', reconcile('ash birch', { admissions: [cedar] }), 'first -admission -nodeReport +removedKey -unreachable event removed'],
   ['after it promoted a learner', reconcile('ash dune', { admissions: [admissionOf('dune')] }), 'first +admission event promoted'],
   ['after a removal landed late', reconcile('ash birch', unconfirmed(removal())), 'first -unreachable -unconfirmed event removed'],
   ['after an add landed late', reconcile('ash dune?:unstarted', unconfirmed(add)), 'first stray dune'],
