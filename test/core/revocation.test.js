@@ -68,6 +68,8 @@ for (const [situation, fields, expected, own] of [
   ],
   ['it may come back after a recovery', { records: recovery(null) }, []],
   ['it was shut out after a recovery', { records: recovery(NOW) }, gone],
+  ['its key is back after a recovery', {}, [], { keyId: 'key-ash', clusterId: 'c0' }],
+  ['its key has joined again after a withdrawal', {}, gone, { keyId: 'key-ash' }],
   ['a restore is not recorded yet', { id: 'c2' }, []],
   [
     'an admission is damaged',

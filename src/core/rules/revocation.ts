@@ -1,7 +1,7 @@
 /** Whose certificates are revoked, and safety rule 17: none that a current member uses. */
 
 import { memberById, type Cluster, type Member } from '../cluster.ts';
-import { admissionOf, admittedById, mayUseKey } from '../ownership.ts';
+import { admissionOf, admittedById, admittedByKey, mayUseKey } from '../ownership.ts';
 import { certificatesOf, mergeCertificates, withRevoked } from '../revocation/list.ts';
 import {
   NO_REVOCATIONS,
@@ -41,7 +41,8 @@ function isCurrent(cluster: Cluster, holder: StoredSerials): boolean {
     // A restore gives a member a new ID. If its admission is lost too, only its name is left.
     (clusterId !== cluster.id &&
       cluster.members.some((member) => member.name === name && !admissionOf(cluster, member.id))) ||
-    // A voter from before a recovery may still come back.
+    // A voter from before a recovery may still come back, or has come back with the same key.
+    (clusterId !== cluster.id && admittedByKey(cluster, keyId) !== null) ||
     formerVoterOfKey(cluster, keyId)?.removedAt === null
   );
 }
