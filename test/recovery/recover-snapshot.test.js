@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import { json, roster, says, Site } from '../e2e/site.js';
-import { TOOLS } from '../support/cli.js';
+import { TOOLS, shell } from '../support/cli.js';
 import { run, succeeded } from '../support/processes.js';
 import { tempDir } from '../support/sandbox.js';
 import { until } from '../support/until.js';
@@ -74,6 +74,10 @@ t.test("the manual's restore over a running cluster needs --force, and is made o
   t.equal(code, 0, stderr);
   t.match(stderr, /Every write after the snapshot.*\n.*own data is later/);
   t.match(stdout, /revocations and token uses[^]*joingate token list --dir/);
+  const [, listClients] = /certificates that were revoked[^]*?(joingate client list .*)/.exec(
+    stdout,
+  );
+  t.equal((await shell(listClients)).code, 0);
   t.not(ash.record.clusterId, oldId);
   await ash.client.ready();
   t.same(await roster(ash), ['ash']);
