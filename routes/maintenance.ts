@@ -1,4 +1,3 @@
-import type { FastifyReply, FastifyRequest } from 'fastify';
 import { PreferHeader } from '../src/contract/common.ts';
 import {
   MaintenanceEndQuery,
@@ -10,24 +9,15 @@ import { CHANGING, ENDED, WRITING } from '../src/contract/problem-types.ts';
 import { DEFAULT_MAINTENANCE_MS, SECOND_MS } from '../src/core/limits.ts';
 import { grantOf } from '../src/http/auth.ts';
 import type { Routes } from '../src/http/gate.ts';
-import { waitTimeoutOf } from '../src/http/prefer-wait.ts';
+import { callerOf } from '../src/http/prefer-wait.ts';
 import { presentMember } from '../src/http/presenters.ts';
-import {
-  beginMaintenance,
-  endMaintenance,
-  type Caller,
-} from '../src/services/members/maintenance.ts';
+import { beginMaintenance, endMaintenance } from '../src/services/members/maintenance.ts';
 
 const URL = '/v1/members/:id/maintenance';
 const access = ['maintenance', 'promotion'] as const;
 const REFUSALS = [...ENDED, 'MAINTENANCE_IN_PROGRESS', 'MEMBER_UNHEALTHY'] as const;
 
 export const maintenanceRoutes: Routes = (app, { components, drain }) => {
-  const callerOf = (request: FastifyRequest, reply: FastifyReply): Caller => ({
-    waitTimeout: waitTimeoutOf(request, reply, drain),
-    hasGone: () => reply.raw.destroyed,
-  });
-
   app.put(
     URL,
     {
@@ -50,7 +40,7 @@ export const maintenanceRoutes: Routes = (app, { components, drain }) => {
       const { changed, member } = await beginMaintenance(
         components,
         { memberId: request.params.id, grant: grantOf(request), forMs, force, owner, bootId },
-        callerOf(request, reply),
+        callerOf(request, reply, drain),
       );
       return { changed, member: presentMember(member) };
     },
@@ -81,7 +71,7 @@ export const maintenanceRoutes: Routes = (app, { components, drain }) => {
           owner,
           boot: bootId === undefined ? undefined : { id: bootId, startedAt },
         },
-        callerOf(request, reply),
+        callerOf(request, reply, drain),
       );
       return { changed, member: presentMember(member) };
     },

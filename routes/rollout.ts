@@ -11,7 +11,7 @@ import {
 } from '../src/contract/rollout.ts';
 import { grantOf } from '../src/http/auth.ts';
 import type { Routes } from '../src/http/gate.ts';
-import { waitTimeoutOf } from '../src/http/prefer-wait.ts';
+import { callerOf, waitTimeoutOf } from '../src/http/prefer-wait.ts';
 import { presentRollout } from '../src/http/presenters.ts';
 import { asOwner } from '../src/services/members/admission.ts';
 import {
@@ -128,11 +128,7 @@ export const rolloutRoutes: Routes = (app, { components, drain }) => {
     },
     async (request, reply) => {
       const grant = await asOwner(components, request.params.id, grantOf(request));
-      await endTurn(
-        components,
-        { ...request.body, grant },
-        { waitTimeout: waitTimeoutOf(request, reply, drain), hasGone: () => reply.raw.destroyed },
-      );
+      await endTurn(components, { ...request.body, grant }, callerOf(request, reply, drain));
       return reply.code(204).send(null);
     },
   );

@@ -3,6 +3,7 @@
 import { realpath } from 'node:fs/promises';
 import type { Manifest } from '../config/folder/format.ts';
 import { readManifest } from '../config/folder/load.ts';
+import { refusePacked } from '../config/folder/replace.ts';
 import { runPhase, setOldFilesAside } from '../config/folder/rotate.ts';
 import { Refusal } from '../core/findings.ts';
 import { printable, shellWord, UsageError } from '../core/input.ts';
@@ -10,7 +11,6 @@ import { isRancher } from '../core/names.ts';
 import { planPhase, type PhaseRequest } from '../core/plans/rotation.ts';
 import { rotateCommand, type Phase } from '../core/rotation.ts';
 import { holdoutsOf, type Holdout } from '../core/rules/rotation.ts';
-import { isFile } from '../files/read.ts';
 import { Failure } from '../node/failure.ts';
 import { withFolderLock } from '../node/folder-lock.ts';
 import type { Wiring } from './command.ts';
@@ -77,11 +77,7 @@ export async function rotate(
   wiring: Pick<Wiring, 'checkRotation'>,
 ): Promise<PhaseResult> {
   refuseAdopted(dir, readManifest(dir));
-  if (isFile(dir)) {
-    throw new UsageError(
-      `${printable(dir)} is a packed folder, which is only read. Run this on the folder that it came from, and pack that again.`,
-    );
-  }
+  refusePacked(dir);
   return withFolderLock(await realpath(dir), async () => {
     const manifest = readManifest(dir);
     const request = { phase, force, last: manifest.rotation?.phase ?? null };

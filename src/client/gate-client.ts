@@ -22,7 +22,6 @@ import type {
   MaintenanceResult,
 } from '../contract/maintenance.ts';
 import type { Member, MemberList, Removal } from '../contract/members.ts';
-import type { Problem } from '../contract/problem.ts';
 import type { RejoinRequest } from '../contract/rejoin.ts';
 import type {
   RolloutAbort,
@@ -35,12 +34,11 @@ import type {
 import type { SnapshotInfo, SnapshotSaved } from '../contract/snapshot.ts';
 import type { DesiredState } from '../contract/sync.ts';
 import type { MintedToken, Revocation, TokenList, TokenRequest } from '../contract/tokens.ts';
-import { parseJson } from '../core/input.ts';
 import { SECOND_MS } from '../core/limits.ts';
 import type { NodeReport } from '../core/node-report.ts';
-import { GateRefusal, GateUnreachable } from './errors.ts';
+import { errorOf, parseObject, resultOf } from './answers.ts';
 import { snapshotOf, type Snapshot } from './snapshot.ts';
-import type { GateRequest, GateResponse, Transport } from './transport.ts';
+import type { GateRequest, Transport } from './transport.ts';
 
 const WARM_UP_MS = 500;
 const READ_TIMEOUT_MS = 10 * SECOND_MS;
@@ -64,9 +62,6 @@ export interface WaitOptions extends CallOptions {
 
 type Query = Record<string, string | number | boolean | undefined>;
 
-export const isProblem = ({ headers }: GateResponse): boolean =>
-  String(headers['content-type']).startsWith('application/problem+json');
-
 function withQuery(path: string, query: Query): string {
   const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== false);
   const pairs = given.map(([key, value]) => `${key}=${encodeURIComponent(String(value))}`);
@@ -75,30 +70,6 @@ function withQuery(path: string, query: Query): string {
 
 const item = (collection: string, id: string): string =>
   `/v1/${collection}/${encodeURIComponent(id)}`;
-
-function parseObject(text: string): object | null {
-  const value = parseJson(text);
-  return typeof value === 'object' ? value : null;
-}
-
-export const isUnconfirmed = ({ body }: GateResponse): boolean =>
-  (parseObject(body) as Partial<Problem> | null)?.code === 'CHANGE_UNCONFIRMED';
-
-function errorOf(response: GateResponse): Error {
-  const body = parseObject(response.body);
-  if (body && isProblem(response) && 'findings' in body && Array.isArray(body.findings)) {
-    const retryAfterMs = Number(response.headers['retry-after']) * SECOND_MS;
-    return new GateRefusal(body as Problem, Number.isNaN(retryAfterMs) ? undefined : retryAfterMs);
-  }
-  return new GateUnreachable([`the server answered HTTP ${response.status}, but not as a gate`]);
-}
-
-function resultOf(response: GateResponse): unknown {
-  if (response.status === 204) return undefined;
-  const body = parseObject(response.body);
-  if (body && response.status < 300) return body;
-  throw errorOf(response);
-}
 
 /**
  * The gate's API. A method makes one request, and throws GateRefusal, GateUnreachable or

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { formatDuration } from '../core/durations.ts';
+import { isProblem, isUnconfirmed } from './answers.ts';
 import { Deadline } from './deadline.ts';
 import { GateUnreachable, GateUntrusted } from './errors.ts';
-import { isProblem, isUnconfirmed } from './gate-client.ts';
 import { Replica, type Trust } from './replica.ts';
 import { portHint } from './server-url.ts';
 import type { GateRequest, GateResponse, Transport } from './transport.ts';

@@ -30,12 +30,13 @@ function firstChainIn(pem: string): X509Certificate[] {
   return bundle[0] ? chainOf(bundle[0], bundle) : [];
 }
 
+export const keyIdOf = ({ publicKey }: X509Certificate): string =>
+  sha256(publicKey.export({ type: 'spki', format: 'der' })).slice(0, 32);
+
 /** Names each CA of a bundle by its key, which a renewed certificate keeps. None for a damaged text. */
 export function caIdsOf(pem: string): string[] {
   try {
-    return certificatesIn(pem).map(({ publicKey }) =>
-      sha256(publicKey.export({ type: 'spki', format: 'der' })).slice(0, 32),
-    );
+    return certificatesIn(pem).map(keyIdOf);
   } catch {
     return [];
   }
@@ -65,6 +66,5 @@ export function pinnedCa(served: string, pin: string): string | null {
 
 /** How a rollout names the two CA bundles. */
 export function bundlesOf(server: string, peer: string): { server: string; peer: string } {
-  const hashOf = (pem: string): string => createHash('sha256').update(pem).digest('hex');
-  return { server: hashOf(server), peer: hashOf(peer) };
+  return { server: sha256(server), peer: sha256(peer) };
 }

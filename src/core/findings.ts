@@ -112,3 +112,9 @@ export class FieldReader {
     refuseIfAny(this.#causes);
   }
 }
+
+/** For a `catch`, where the caller can do without the result. Any other error is a bug, and is thrown on. */
+export function nullIfRefused(error: unknown): null {
+  if (error instanceof Refusal) return null;
+  throw error;
+}

@@ -19,7 +19,11 @@ import { activeReservation, clusterCauses, serverIsExpected } from './rules/join
 import { pendingRestarts } from './rules/node-reports.ts';
 import { votersWithoutNode } from './rules/orphans.ts';
 import { revocationGaps, type RevocationInputs } from './rules/revocation-gaps.ts';
-import { progressOf, rolloutWarnings, type RolloutProgress } from './rules/rollout-progress.ts';
+import {
+  rolloutProgress,
+  rolloutWarnings,
+  type RolloutProgress,
+} from './rules/rollout-progress.ts';
 import { unfinishedRotation } from './rules/rotation.ts';
 import { oldSnapshot } from './rules/snapshots.ts';
 import { inWorkingOrder } from './rules/under-alarm.ts';
@@ -84,7 +88,7 @@ export function reportOn(
   const cluster = afterRestore(observed);
   const matches = nodes && !('finding' in nodes) ? matchNodes(cluster.members, nodes) : null;
   const progress =
-    rollout && progressOf(cluster, rollout.record, { reports: nodeReports, own: rollout.own });
+    rollout && rolloutProgress(cluster, rollout.record, { reports: nodeReports, own: rollout.own });
   const findings = worstFirst<Finding>([
     ...joinOutlook(cluster, policy),
     ...oldClusterRuns(cluster),

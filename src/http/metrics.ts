@@ -1,7 +1,7 @@
 import { Counter, Histogram, Registry } from 'prom-client';
+import { nullIfRefused } from '../core/findings.ts';
 import type { Tokens } from '../services/tokens/tokens.ts';
 import { REFUSAL_CODES, type RefusalCode } from '../core/codes.ts';
-import { Refusal } from '../core/findings.ts';
 import type { Grant } from '../core/grants.ts';
 import { SECOND_MS } from '../core/limits.ts';
 import { EVENT_TYPES, type EventRecord } from '../core/records.ts';
@@ -11,11 +11,6 @@ import { examine, reportCluster } from '../services/members/report.ts';
 
 const JOIN_SECONDS = [0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800];
 const MAX_UNMEASURED_JOINS = 100;
-
-const nullInOutage = (error: unknown): null => {
-  if (error instanceof Refusal) return null;
-  throw error;
-};
 
 /** What this replica has done, and the cluster as it stands at each scrape. */
 export class Metrics {
@@ -64,8 +59,8 @@ export class Metrics {
   /** Prometheus text. It answers while etcd is down, which is when it is needed. */
   async render(caller: Grant): Promise<string> {
     const [report, tokens] = await Promise.all([
-      reportCluster(this.#components, examine(this.#components, 'quotas')).catch(nullInOutage),
-      this.#tokens.list().catch(nullInOutage),
+      reportCluster(this.#components, examine(this.#components, 'quotas')).catch(nullIfRefused),
+      this.#tokens.list().catch(nullIfRefused),
     ]);
     for (const { time, admissionId } of report ? this.#promotions.splice(0) : []) {
       const admission = report?.cluster.records.admissions.find(({ id }) => id === admissionId);

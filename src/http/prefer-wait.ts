@@ -1,6 +1,7 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { MAX_OTHER_WAITERS, MAX_WAIT_MS, MAX_WAITERS, SECOND_MS } from '../core/limits.ts';
 import { NO_WAIT, type WaitTimeout } from '../change/long-poll.ts';
+import type { Caller } from '../services/members/maintenance.ts';
 import type { Drain } from './drain.ts';
 import type { App } from './gate.ts';
 import { Quota } from './quota.ts';
@@ -52,3 +53,9 @@ export function waitTimeoutOf(
   reply.raw.once('close', end);
   return { waitMs, signal: over.signal };
 }
+
+/** For a request that must not take effect once its caller has gone. */
+export const callerOf = (request: FastifyRequest, reply: FastifyReply, drain: Drain): Caller => ({
+  waitTimeout: waitTimeoutOf(request, reply, drain),
+  hasGone: () => reply.raw.destroyed,
+});

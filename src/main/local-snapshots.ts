@@ -15,11 +15,7 @@ import { Download } from '../http/download.ts';
 import type { SnapshotClient } from '../node/snapshots/save.ts';
 import { recordSnapshot, Snapshots } from '../services/snapshots/snapshots.ts';
 import { localOperator } from './local-operator.ts';
-import { createServices } from './services.ts';
-
-function signsNothing(): never {
-  throw new TypeError('A snapshot must not need a token or a new member.');
-}
+import { createServices, withoutKeys } from './services.ts';
 
 export async function openLocalSnapshots(dir: string): Promise<SnapshotClient> {
   const folder = loadFolder(dir, () => undefined);
@@ -38,16 +34,7 @@ export async function openLocalSnapshots(dir: string): Promise<SnapshotClient> {
     clock: systemClock,
     randomHex,
     log: { info: () => undefined },
-    issuer: {
-      authorities: [],
-      readCsr: signsNothing,
-      issue: signsNothing,
-      issueClient: signsNothing,
-      trust: signsNothing,
-    },
-    codec: { sign: signsNothing, verify: signsNothing },
-    clusterTokens: null,
-    pin: null,
+    ...withoutKeys([]),
   });
   const snapshots = new Snapshots(components, etcd);
   const operator = localOperator();

@@ -13,7 +13,7 @@ import { presentCluster } from '../http/presenters.ts';
 import type { MemberAccess } from '../node/member-access.ts';
 import { memberNameOf } from '../node/node-record.ts';
 import { examine, reportCluster } from '../services/members/report.ts';
-import { createServices } from './services.ts';
+import { createServices, withoutKeys } from './services.ts';
 
 /** A folder of the first release does not say, but the member's name and its CA do. */
 function kindOf({ record, client }: MemberAccess): ClusterKind {
@@ -42,10 +42,6 @@ function expiryOf(name: string, { cert, ca }: MemberAccess['client']): CaExpiry 
   return { name, expiresAt: Math.min(...chain.map(({ validTo }) => Date.parse(validTo))) };
 }
 
-function needsKeys(): never {
-  throw new TypeError("A report must not need the gate's keys.");
-}
-
 export async function viewFromNode(access: MemberAccess, isThorough: boolean): Promise<MemberList> {
   const etcd = createEtcd({
     client: () => Promise.resolve(access.client),
@@ -64,16 +60,7 @@ export async function viewFromNode(access: MemberAccess, isThorough: boolean): P
     clock: systemClock,
     randomHex,
     log: createLogger('error', process.stderr),
-    issuer: {
-      authorities,
-      readCsr: needsKeys,
-      issue: needsKeys,
-      issueClient: needsKeys,
-      trust: needsKeys,
-    },
-    codec: { sign: needsKeys, verify: needsKeys },
-    clusterTokens: null,
-    pin: null,
+    ...withoutKeys(authorities),
   });
   try {
     const examining = examine(components, isThorough ? 'everything' : 'symptoms');

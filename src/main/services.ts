@@ -3,6 +3,7 @@ import { Journal } from '../change/journal.ts';
 import { Lock } from '../change/lock.ts';
 import { LongPoll } from '../change/long-poll.ts';
 import type { Policy } from '../core/policy.ts';
+import type { CaExpiry } from '../core/rules/warnings.ts';
 import type { Kubernetes } from '../observe/kubernetes.ts';
 import { NodeDirectory } from '../observe/node-directory.ts';
 import { Observer } from '../observe/observer.ts';
@@ -14,14 +15,16 @@ import { readSyncRecords } from '../services/sync/records.ts';
 import { Authenticator } from '../services/tokens/authenticator.ts';
 import type { ClusterTokens, TokenCodec } from '../services/tokens/token-codec.ts';
 import { Tokens } from '../services/tokens/tokens.ts';
-import { readClients } from '../store/client-records.ts';
 import { Endpoints } from '../store/endpoints.ts';
 import type { Etcd } from '../store/etcd.ts';
 import { EventLog } from '../store/events.ts';
-import { readSnapshotSavedAt } from '../store/last-snapshot.ts';
-import { readNodeReports } from '../store/node-reports.ts';
 import { Reader } from '../store/reader.ts';
-import { readRollout } from '../store/rollout.ts';
+import {
+  readClients,
+  readNodeReports,
+  readRollout,
+  readSnapshotSavedAt,
+} from '../store/report-records.ts';
 import { SerialStore } from '../store/serials.ts';
 import { SharedRead } from '../store/shared-read.ts';
 import type { Clock, Log, RandomHex } from '../store/system.ts';
@@ -39,6 +42,26 @@ export interface Adapters {
   pin: string | null;
   kubernetes?: Kubernetes | null;
 }
+
+function needsKeys(): never {
+  throw new TypeError("This command must not need the gate's keys.");
+}
+
+/** For a command that only reads the cluster, and so signs and verifies nothing. */
+export const withoutKeys = (
+  authorities: readonly CaExpiry[],
+): Pick<Adapters, 'issuer' | 'codec' | 'clusterTokens' | 'pin'> => ({
+  issuer: {
+    authorities,
+    readCsr: needsKeys,
+    issue: needsKeys,
+    issueClient: needsKeys,
+    trust: needsKeys,
+  },
+  codec: { sign: needsKeys, verify: needsKeys },
+  clusterTokens: null,
+  pin: null,
+});
 
 export interface Services {
   components: Components;

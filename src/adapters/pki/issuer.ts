@@ -1,6 +1,6 @@
 import { caIdOf } from '../../core/certificates.ts';
 import { DEFAULT_PEER_COMMON_NAME } from '../../core/peers.ts';
-import type { CertificateIssuer, Trust } from '../../services/certificates/issuer.ts';
+import type { CaBundle, CertificateIssuer } from '../../services/certificates/issuer.ts';
 import type { Authorities, Authority } from './authority.ts';
 import { readCsr } from './csr.ts';
 import { signLeaf } from './x509.ts';
@@ -8,7 +8,7 @@ import { signLeaf } from './x509.ts';
 /** etcd dials itself and its peers with these certificates too. */
 const BOTH_WAYS = ['serverAuth', 'clientAuth'] as const;
 
-const trustOf = ({ pem, certificate }: Authority): Trust => ({
+const trustOf = ({ pem, certificate }: Authority): CaBundle => ({
   bundle: pem,
   signer: caIdOf(String(certificate)) ?? '',
 });

@@ -1,9 +1,8 @@
 import { GateClient } from '../../client/gate-client.ts';
 import { parseDuration } from '../../core/durations.ts';
-import { FieldReader } from '../../core/findings.ts';
 import { InvalidValue, quoted, shellWord } from '../../core/input.ts';
 import { MAX_CLIENT_TTL_MS, SECOND_MS } from '../../core/limits.ts';
-import { parseClientName } from '../../core/rules/clients.ts';
+import { readClientName } from '../../core/rules/clients.ts';
 import { parseToken } from '../../core/token-text.ts';
 import { ClientFolder } from '../../node/clients/folder.ts';
 import { issueInto } from '../../node/clients/obtain.ts';
@@ -54,9 +53,7 @@ export const command: CommandSpec = {
   ],
   example: 'joingate client issue patroni-db1 --dir /etc/joingate --out /etc/patroni/etcd',
   async run(flags: Flags, invocation) {
-    const reader = new FieldReader();
-    const name = reader.read('name', invocation.args[0] ?? '', parseClientName);
-    reader.finish();
+    const name = readClientName(invocation.args[0] ?? '');
     const ttlSeconds = invocation.parse('ttl', flags.ttl, parseTtlSeconds);
     const folder = new ClientFolder(flags.out);
     const result = await withFolderLock(folder.dir, () =>

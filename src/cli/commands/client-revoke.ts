@@ -1,5 +1,4 @@
-import { FieldReader } from '../../core/findings.ts';
-import { parseClientName } from '../../core/rules/clients.ts';
+import { readClientName } from '../../core/rules/clients.ts';
 import { JSON_FLAG, type CommandSpec } from '../command.ts';
 import { CLIENT_FLAGS, withClient, type ClientFlags } from '../reach-gate.ts';
 
@@ -10,9 +9,7 @@ export const command: CommandSpec = {
   flags: [...CLIENT_FLAGS, JSON_FLAG],
   example: 'joingate client revoke patroni-db1 --dir /etc/joingate',
   async run(flags: ClientFlags, invocation) {
-    const reader = new FieldReader();
-    const name = reader.read('name', invocation.args[0] ?? '', parseClientName);
-    reader.finish();
+    const name = readClientName(invocation.args[0] ?? '');
     const revoked = await withClient(flags, invocation, (client) => client.revokeClient(name));
     invocation.report(revoked, [
       revoked.changed ? `Revoked the client ${name}.` : `The client ${name} was revoked before.`,

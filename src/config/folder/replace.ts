@@ -3,6 +3,13 @@ import { resolve } from 'node:path';
 import { printable, shellWord, UsageError } from '../../core/input.ts';
 import { errorCode, isFile } from '../../files/read.ts';
 
+export function refusePacked(dir: string): void {
+  if (!isFile(dir)) return;
+  throw new UsageError(
+    `${printable(dir)} is a packed folder, which is only read. Run this on the folder that it came from, and pack that again.`,
+  );
+}
+
 /**
  * Replaces one file of the gate's folder, atomically. The new file is also the lock, and `edit`
  * runs under it, so two commands cannot lose each other's change.
@@ -12,11 +19,7 @@ export async function replaceFile<T>(
   name: string,
   edit: () => { text: string; result: T },
 ): Promise<T> {
-  if (isFile(dir)) {
-    throw new UsageError(
-      `${printable(dir)} is a packed folder, which is only read. Run this on the folder that it came from, and pack that again.`,
-    );
-  }
+  refusePacked(dir);
   const path = await realpath(resolve(dir, name));
   const nextPath = `${path}.next`;
   const next = await open(nextPath, 'wx', 0o600).catch((error: unknown) => {

@@ -1,11 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { printable, UsageError } from '../../core/input.ts';
 import { isRancher } from '../../core/names.ts';
-import { formatVersioned, MANIFEST_FILE, type Manifest } from './format.ts';
+import { formatVersioned, MANIFEST_FILE, type EtcdAuthorities, type Manifest } from './format.ts';
 import { loadFolder, readManifest } from './load.ts';
 import { replaceFile } from './replace.ts';
-
-export type EtcdAuthorities = Pick<Manifest, 'serverCa' | 'peerCa'>;
 
 function withAuthorities(manifest: Manifest, given: Partial<EtcdAuthorities>): Manifest {
   const { serverCa = manifest.serverCa } = given;

@@ -14,7 +14,7 @@ import { admissionsAreSound } from '../rules/damage.ts';
 import { joinBlockers, knowledgeBlockers } from '../rules/health.ts';
 import { asksForSameMember, joinCauses, versionFits } from '../rules/join.ts';
 import { inheritedQuota } from '../rules/quota.ts';
-import { asSpareHears, isIdleSpare } from '../rules/spares.ts';
+import { causeForSpare, isIdleSpare } from '../rules/spares.ts';
 import { hasUseLeft } from '../rules/tokens.ts';
 import { keptAlive, refuseRemovedKey } from './admission.ts';
 import { needExamination } from './examination.ts';
@@ -135,6 +135,6 @@ export function planJoin(
   const outcome = planAdmission(observation, request);
   if (outcome.kind !== 'refuse' || !request.joiner.replaceDead) return outcome;
   const holders = holdersOf(observation, request.joiner);
-  const causes = outcome.causes.map((cause) => asSpareHears(cause, holders));
+  const causes = outcome.causes.map((cause) => causeForSpare(cause, holders));
   return { ...outcome, causes, ...(isIdleSpare(causes) && { retryAfterMs: SECOND_MS }) };
 }

@@ -88,7 +88,7 @@ const unconfirmed = (member: Member, what: 'begun' | 'ended'): Cause => ({
   remedy: 'The same request can be repeated safely. To see the members now, run: joingate members',
 });
 
-/** Whoever wants to defragment under NOSPACE must hear that it needs no lock. */
+/** The lock cannot be taken under an alarm, so the remedy says to clear that without it. */
 const cannotRecord = (cause: Cause): Cause =>
   cause.code === 'ALARM_ACTIVE'
     ? {
@@ -198,7 +198,7 @@ function endReason(member: Member, { boot }: EndRequest): string {
   return boot ? 'Its host has rebooted, and it is healthy.' : 'It is healthy, and has caught up.';
 }
 
-/** A member in another's maintenance gets `changed: false`, like one whose maintenance has ended. */
+/** If another job owns the member's maintenance, the result is `changed: false`, as if it had ended. */
 export const planEnd = (
   observation: Observation,
   request: EndRequest,

@@ -44,7 +44,7 @@ function reserve(cluster: Cluster, address: string): RecordUpdate | undefined {
   const memberIds = cluster.members.map(({ id }) => id);
   const record: Reservation = { address, until: cluster.observedAt + RESERVATION_MS, memberIds };
   // An intent and a reservation guard against each other, so two nodes cannot both be let in at once.
-  // So do a maintenance and a reservation.
+  // In the same way, no node is let in while a maintenance begins.
   return {
     writes: [{ kind: 'reservation', record }],
     guards: [{ kind: 'intent' }, { kind: 'maintenance' }],

@@ -1,7 +1,7 @@
 /** From a certificate to what the records keep of it. */
 
-import { createHash, type X509Certificate } from 'node:crypto';
-import { chainOf } from '../certificates.ts';
+import type { X509Certificate } from 'node:crypto';
+import { chainOf, keyIdOf } from '../certificates.ts';
 import type { IssuedCertificate } from './records.ts';
 import { canonicalSerial } from './serials.ts';
 
@@ -9,12 +9,6 @@ export const asIssued = ({ serialNumber, validTo }: X509Certificate): IssuedCert
   serial: canonicalSerial(serialNumber),
   expiresAt: Date.parse(validTo),
 });
-
-export const keyIdOf = ({ publicKey }: X509Certificate): string =>
-  createHash('sha256')
-    .update(publicKey.export({ type: 'spki', format: 'der' }))
-    .digest('hex')
-    .slice(0, 32);
 
 /** Whether one of `authorities` signed it for this key. No other certificate may be recorded as a node's. */
 export const wasIssuedTo = (

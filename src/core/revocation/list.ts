@@ -13,7 +13,7 @@ import {
 
 /** A member whose clock is slow accepts an expired certificate for a while. */
 const SLOW_CLOCK_MS = DAY_MS;
-/** How long the list names a holder with no certificate left, and so shows that it was not missed. */
+/** How long a holder stays on the list with no certificate left, so that it is not reported as never recorded. */
 export const REMEMBERED_MS = 365 * DAY_MS;
 const MAX_REMEMBERED = 1000;
 

@@ -39,8 +39,7 @@ export const SerialsRecord = Type.Object({
 });
 export type SerialsRecord = Static<typeof SerialsRecord>;
 
-export const RevokedHolder = Type.Object({ ...SerialsRecord.properties, revokedAt: Type.Number() });
-export type RevokedHolder = Static<typeof RevokedHolder>;
+const RevokedHolder = Type.Object({ ...SerialsRecord.properties, revokedAt: Type.Number() });
 
 /** A revocation moves a holder's record here, where it stays for a year, or until its certificates have expired. */
 export const RevocationsRecord = Type.Object({

@@ -3,7 +3,7 @@
 import { canonicalIp, isInCidr } from '../addresses.ts';
 import { label, refOf, without, type Cluster, type Member } from '../cluster.ts';
 import { invalidField, type Cause } from '../findings.ts';
-import type { JoinLimits } from '../grants.ts';
+import type { JoinLimits, PromotionGrant } from '../grants.ts';
 import { extraSans, type Claim } from '../joiner.ts';
 import { isOwnLearner } from '../ownership.ts';
 import type { Policy } from '../policy.ts';
@@ -15,6 +15,13 @@ export const forbidden = (message: string, remedy: string, field?: string): Caus
   message,
   remedy,
 });
+
+/** A node's own token gets certificates only for the key that it was issued to. */
+export function isTokensKey(keyId: string, grant: PromotionGrant): Cause[] {
+  if (keyId === grant.keyId) return [];
+  const remedy = "Sign the request with the node's own key, tls/node.key.";
+  return [forbidden('The CSR is not for the key that was admitted.', remedy, 'csr')];
+}
 
 const NEW_TOKEN = 'For a token without this limit, run: joingate token create';
 

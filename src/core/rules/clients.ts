@@ -3,7 +3,7 @@
 import { isActiveClient, type ClientRecord } from '../client-record.ts';
 import type { Cluster } from '../cluster.ts';
 import { isoTime } from '../durations.ts';
-import type { Cause } from '../findings.ts';
+import { FieldReader, type Cause } from '../findings.ts';
 import type { Grant } from '../grants.ts';
 import { InvalidValue, quoted } from '../input.ts';
 import { EXPIRY_WARNING_MS, MAX_CLIENTS } from '../limits.ts';
@@ -22,6 +22,14 @@ export function parseClientName(text: string): string {
     text === '' ? 'is empty' : `is ${quoted(text)}, which cannot name a client`,
     'Use up to 64 letters and digits, with hyphens, dots or underscores between them.',
   );
+}
+
+/** Throws a Refusal for a wrong one. */
+export function readClientName(text: string): string {
+  const reader = new FieldReader();
+  const name = reader.read('name', text, parseClientName);
+  reader.finish();
+  return name;
 }
 
 /** With etcd's auth on, a client with one of these names would have that user's rights. */

@@ -120,7 +120,7 @@ export const hasLostItsData = (name: string, id: string): Cause => ({
   remedy: `If the data is on a disk, mount it. Otherwise ${REPLACE}`,
 });
 
-/** Safety rule 19. One member's word against the founder is enough, since another's list may be old. */
+/** Safety rule 19. One member that lists the founder as started is enough to refuse, since the others' lists may be old. */
 export function mayFound(founding: Founding, founder: Founder, seen: readonly Sighting[]): Cause[] {
   const [clusterId, id] = [clusterIdOf(founding), founderIdOf(founding, founder)];
   const other = seen.find((sighting) => sighting.clusterId !== clusterId);

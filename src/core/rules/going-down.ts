@@ -15,7 +15,7 @@ import { hostOf } from '../remedies.ts';
 import { counted } from '../wording.ts';
 import { joinsUnderWay, votersAreHealthy } from './health.ts';
 import { activeReservation, serverIsExpected } from './join.ts';
-import { LEADER_UNKNOWN, worstCase } from './removal.ts';
+import { canHandOver, LEADER_UNKNOWN, worstCase } from './removal.ts';
 
 const isTooSmall = (cluster: Cluster): boolean => votersOf(cluster).length < 3;
 
@@ -35,16 +35,13 @@ export function survivesOneDown(cluster: Cluster, member: Member): Cause[] {
 /** Counts a change that got no answer as made, if that would harm the quorum. */
 export function majorityRemains(cluster: Cluster, member: Member): Cause[] {
   if (member.role === 'learner' || isTooSmall(cluster)) return [];
-  const { voters, unconfirmed } = worstCase(cluster);
+  const { voters, caveat } = worstCase(cluster);
   const quorum = quorumAmong(
     voters.map((voter) => (voter.id === member.id ? { ...voter, state: 'unreachable' } : voter)),
   );
   if (quorum.available) return [];
   const sick = voters.filter((voter) => voter.id !== member.id && !isHealthy(voter));
-  const caveat =
-    unconfirmed.length > 0
-      ? ` That counts an unconfirmed change to ${unconfirmed.map(label).join(', ')}, which may still take effect.`
-      : '';
+
   return [
     {
       code: 'QUORUM_AT_RISK',
@@ -58,27 +55,15 @@ export function majorityRemains(cluster: Cluster, member: Member): Cause[] {
   ];
 }
 
-function canHandOver({ leaderId }: Cluster, member: Member): Cause[] {
-  if (leaderId === null) return [LEADER_UNKNOWN];
-  if (!member.isLeader || member.answeredAt !== null) return [];
-  return [
-    {
-      code: 'MEMBER_UNHEALTHY',
-      member: refOf(member),
-      message: `${label(member)} is the leader, and the gate cannot reach it to move the leadership first.`,
-      remedy: `Check that the gate reaches the client port of ${hostOf(member)}.`,
-    },
-  ];
-}
-
 /** For a member that runs. With `force`, an unhealthy voter matters only if the majority needs it. */
 export function goingDownCauses(cluster: Cluster, member: Member, force: boolean): Cause[] {
   const reservation = activeReservation(cluster);
+  const checkPort = `Check that the gate reaches the client port of ${hostOf(member)}.`;
   const sick = force ? [] : votersAreHealthy(without(cluster, [member]));
   return [
     ...joinsUnderWay(cluster),
     ...(reservation ? [serverIsExpected(reservation)] : []),
-    ...canHandOver(cluster, member),
+    ...(cluster.leaderId === null ? [LEADER_UNKNOWN] : canHandOver(member, checkPort)),
     // The caller waits for a sick voter, and QUORUM_AT_RISK would end that wait.
     ...(sick.length > 0 ? sick : majorityRemains(cluster, member)),
   ];

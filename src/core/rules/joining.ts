@@ -10,7 +10,7 @@ import type { AdmissionDraft } from '../records.ts';
 
 const JOIN_LATE_MS = MINUTE_MS;
 
-export const NOTHING_TO_DO = 'Nothing needs doing. Nodes join one at a time.';
+const NOTHING_TO_DO = 'Nothing needs doing. Nodes join one at a time.';
 
 /** For a moment after etcd has added a learner, only the open intent knows whose it is. */
 function draftOf(cluster: Cluster, learner: Member): AdmissionDraft | undefined {

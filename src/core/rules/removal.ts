@@ -62,18 +62,16 @@ export function mayRejoin({ kind }: Cluster, member: Member): Warning[] {
   ];
 }
 
-/** Safety rule 12: a leader must hand over before it is removed, so the gate must be able to reach it. */
-function canHandOver({ kind }: Cluster, member: Member): Cause[] {
+/** Safety rule 12: a leader must hand over before it goes, so the gate must be able to reach it. */
+export function canHandOver(member: Member, remedy: string): Cause[] {
   if (!member.isLeader || member.answeredAt !== null) return [];
+  const message = `${label(member)} is the leader, and the gate cannot reach it to move the leadership first.`;
+  return [{ code: 'MEMBER_UNHEALTHY', member: refOf(member), message, remedy }];
+}
+
+function stopThenRemove({ kind }: Cluster, member: Member): string {
   const how = isRancher(kind) ? ` (${RANCHER[kind].stopCommand})` : '';
-  return [
-    {
-      code: 'MEMBER_UNHEALTHY',
-      member: refOf(member),
-      message: `${label(member)} is the leader, and the gate cannot reach it to move the leadership first.`,
-      remedy: `Stop etcd on ${hostOf(member)}${how}, and check that the others elect a leader. Then run: ${removeCommand(member)}`,
-    },
-  ];
+  return `Stop etcd on ${hostOf(member)}${how}, and check that the others elect a leader. Then run: ${removeCommand(member)}`;
 }
 
 /** Why the leadership is moved away from a member. */
@@ -108,8 +106,8 @@ export function notFollowed(
   };
 }
 
-/** The voters if each unconfirmed change that harms the quorum takes effect, and no other does. */
-export function worstCase(cluster: Cluster): { voters: Member[]; unconfirmed: Member[] } {
+/** The voters if each unconfirmed change that harms the quorum takes effect, and no other does. `caveat` names those changes. */
+export function worstCase(cluster: Cluster): { voters: Member[]; caveat: string } {
   const mayBePromoted = (learner: Member): boolean =>
     unconfirmedFor(cluster, learner).some(({ kind }) => kind === 'promote');
   const arriving = learnersOf(cluster).filter((m) => !isHealthy(m) && mayBePromoted(m));
@@ -118,8 +116,11 @@ export function worstCase(cluster: Cluster): { voters: Member[]; unconfirmed: Me
     ...votersOf(without(cluster, leaving)),
     ...arriving.map((learner): Member => ({ ...learner, role: 'voter' })),
   ];
+  const names = [...leaving, ...arriving].map(label).join(', ');
+  const caveat =
+    names && ` That counts an unconfirmed change to ${names}, which may still take effect.`;
   // etcd never removes its last voter.
-  return { voters: voters.length > 0 ? voters : leaving, unconfirmed: [...leaving, ...arriving] };
+  return { voters: voters.length > 0 ? voters : leaving, caveat };
 }
 
 const bringBack = (sick: Member, { kind }: Cluster): string =>
@@ -138,16 +139,13 @@ export function quorumSurvives(cluster: Cluster, member: Member): Cause[] {
 
   const sick = worst.voters.find((voter) => !isDependable(voter));
   const absence = sick?.maintenance ? ` ${label(sick)} is in maintenance, and counts as down.` : '';
-  const caveat =
-    worst.unconfirmed.length > 0
-      ? ` That counts an unconfirmed change to ${worst.unconfirmed.map(label).join(', ')}, which may still take effect.`
-      : '';
+
   return [
     {
       code: 'QUORUM_AT_RISK',
       member: refOf(member),
       message: sick
-        ? `Without ${label(member)}, ${healthy} of ${voters} voters would be healthy, and the cluster needs ${needed}.${absence}${caveat}`
+        ? `Without ${label(member)}, ${healthy} of ${voters} voters would be healthy, and the cluster needs ${needed}.${absence}${worst.caveat}`
         : `${label(member)} is the only voter.`,
       remedy: sick ? bringBack(sick, cluster) : 'Join another node first.',
     },
@@ -158,7 +156,9 @@ export function quorumSurvives(cluster: Cluster, member: Member): Cause[] {
 export function removalCauses(cluster: Cluster, member: Member, force: boolean): Cause[] {
   const isSpared = member.role === 'voter' && member.alive && !force;
   return [
-    ...(isSpared ? [memberAlive(member, retire(member, cluster))] : canHandOver(cluster, member)),
+    ...(isSpared
+      ? [memberAlive(member, retire(member, cluster))]
+      : canHandOver(member, stopThenRemove(cluster, member))),
     // Without quorum nobody counts as healthy, and NO_QUORUM is the true and retryable cause.
     ...(cluster.hasQuorum ? quorumSurvives(cluster, member) : []),
   ];

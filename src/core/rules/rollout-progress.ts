@@ -44,7 +44,7 @@ export interface RolloutContext {
 
 const GIVE_UP = 'To give this rollout up, run: joingate rollout --abort';
 
-/** Whoever can write to etcd can write the record, so only the gate's folder may open the client port. */
+/** Anyone who can write to etcd can forge the record, so the gate's folder must agree with its security settings. */
 export function replicaDisagrees(target: RolloutTarget, own: RolloutTarget): string | null {
   if (!haveSameEntries(target.bundles, own.bundles))
     return 'The rollout is for other CAs than this replica of the gate has.';
@@ -94,7 +94,7 @@ function obstacles(
   return line.map((member) => cannotTakeTurn(member, 'has not asked for its turn'));
 }
 
-export function progressOf(
+export function rolloutProgress(
   cluster: Cluster,
   rollout: RolloutRecord,
   context: RolloutContext,

@@ -20,8 +20,8 @@ export function spareIsAllowed({ allowReplace, name }: AccessGrant): Cause[] {
   ];
 }
 
-/** Final for another joiner, but about the cluster. A spare that gave up would be missing once they are fixed. */
-const OUTLASTED: readonly RefusalCode[] = [
+/** These end any other join. A spare waits through them, so that it is still there once the cluster is fixed. */
+const WAITED_OUT: readonly RefusalCode[] = [
   'CLUSTER_SPLIT',
   'RECORD_DAMAGED',
   'QUORUM_AT_RISK',
@@ -30,10 +30,10 @@ const OUTLASTED: readonly RefusalCode[] = [
 ];
 
 /**
- * The cause as a spare hears it. Only what is wrong with the node or its token stays final.
+ * Makes a cause retryable for a spare, unless it is about the node or its token.
  * `holders` are the members that have the spare's name or address.
  */
-export function asSpareHears(cause: Cause, holders: readonly Member[]): Cause {
+export function causeForSpare(cause: Cause, holders: readonly Member[]): Cause {
   if (cause.code === 'MEMBER_ALIVE' && !holders.some(({ id }) => id === cause.member?.id)) {
     const remedy = 'Only a dead voter is replaced. Check that the gate reaches both its ports.';
     return { ...cause, retryable: true, remedy };
@@ -42,7 +42,7 @@ export function asSpareHears(cause: Cause, holders: readonly Member[]): Cause {
     const remedy = 'This node is a spare. It joins when a voter leaves, or is dead.';
     return { ...cause, retryable: true, remedy };
   }
-  return OUTLASTED.includes(cause.code) ? { ...cause, retryable: true } : cause;
+  return WAITED_OUT.includes(cause.code) ? { ...cause, retryable: true } : cause;
 }
 
 /** Whether these causes are only a spare's wait beside a healthy cluster. */

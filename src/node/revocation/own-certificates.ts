@@ -1,8 +1,8 @@
 /** The certificates that this node has, or had, and that the gate must know in order to revoke them. */
 
 import type { X509Certificate } from 'node:crypto';
-import { certificatesIn } from '../../core/certificates.ts';
-import { asIssued, keyIdOf } from '../../core/revocation/certificates.ts';
+import { certificatesIn, keyIdOf } from '../../core/certificates.ts';
+import { asIssued } from '../../core/revocation/certificates.ts';
 import { MAX_SERIALS_PER_HOLDER } from '../../core/revocation/records.ts';
 import { memberIdIn } from '../../core/revocation/serials.ts';
 import { readIfPresent, type NewFile } from '../files.ts';

@@ -20,7 +20,12 @@ import {
   type SignedCertificate,
 } from '../../core/plans/clients.ts';
 import type { RecordRef } from '../../core/records.ts';
-import { clientUnconfirmed, keyWasRevoked, parseClientName } from '../../core/rules/clients.ts';
+import {
+  clientUnconfirmed,
+  keyWasRevoked,
+  parseClientName,
+  readClientName,
+} from '../../core/rules/clients.ts';
 import { EtcdFault, orFault } from '../../store/etcd.ts';
 import { interrupted } from '../../store/faults.ts';
 import type { Components } from '../components.ts';
@@ -63,19 +68,12 @@ const endpointsOf = (cluster: Cluster): string[] =>
 const recordsOf = (...names: (string | undefined)[]): RecordRef[] =>
   names.flatMap((id) => (id === undefined ? [] : { kind: 'client', id }));
 
-function readName(text: string): string {
-  const reader = new FieldReader();
-  const name = reader.read('name', text, parseClientName);
-  reader.finish();
-  return name;
-}
-
 export async function clientStatus(
   { executor, issuer }: Components,
   text: string,
   grant: Grant,
 ): Promise<ClientView> {
-  const name = readName(text);
+  const name = readClientName(text);
   const { result: record, observation } = await executor.record({
     plan: (observed) => planClientStatus(observed, { name, grant }),
     grant,
@@ -122,7 +120,7 @@ async function signRecorded(
   if (recording.kind === 'revoked') throw new Refusal(keyWasRevoked(name));
   if (recording.kind === 'recorded')
     return { certificate: pem, ca, signed: { serial, expiresAt, caIds: caIdsOf(ca) } };
-  // etcd compares only serials. Giving out the newest again keeps the record bounded, and whole.
+  // The record is full, so its newest serial is used again. etcd revokes by serial, so that entry covers both.
   return signRecorded(components, ordered, recording.certificates.at(-1)?.serial);
 }
 
@@ -161,7 +159,7 @@ export async function revokeClient(
   text: string,
   grant: Grant,
 ): Promise<{ record: ClientRecord; changed: boolean }> {
-  const name = readName(text);
+  const name = readClientName(text);
   const operation = {
     plan: (observed: Observation) => planRevokeClient(observed, { name, grant }),
     grant,
@@ -181,10 +179,3 @@ export async function revokeClient(
     throw isUnclear ? new Refusal(clientUnconfirmed(name)) : error;
   }
 }
-
-/** For reports, which answer without them. `doctor` names the damaged record or the outage. */
-export const clientsIfKnown = ({ clients }: Components): Promise<ClientRecord[] | null> =>
-  clients.get().catch((error: unknown) => {
-    if (error instanceof Refusal) return null;
-    throw error;
-  });

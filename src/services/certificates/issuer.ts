@@ -25,7 +25,7 @@ export interface Issued {
 }
 
 /** The CAs to trust, as PEM, and the ID of the one among them that signs. */
-export interface Trust {
+export interface CaBundle {
   bundle: string;
   signer: string;
 }
@@ -42,7 +42,7 @@ export interface CertificateIssuer {
     lifetimeMs: number,
     serial: string,
   ): Promise<{ pem: string; ca: string; expiresAt: number }>;
-  trust(): { server: Trust; peer: Trust };
+  trust(): { server: CaBundle; peer: CaBundle };
   /** Every CA that the gate depends on, by its file's name. */
   readonly authorities: readonly CaExpiry[];
 }

@@ -1,10 +1,10 @@
 import { parseAddress } from '../../core/addresses.ts';
-import { FieldReader, Refusal } from '../../core/findings.ts';
+import { FieldReader, refuseIfAny } from '../../core/findings.ts';
 import type { JoinLimits, PromotionGrant } from '../../core/grants.ts';
 import { readSans, type OfflineRenewFields } from '../../core/joiner.ts';
 import { parseNodeName } from '../../core/names.ts';
 import { planRenewal } from '../../core/plans/renewal.ts';
-import { forbidden } from '../../core/rules/claims.ts';
+import { isTokensKey } from '../../core/rules/claims.ts';
 import type { Components } from '../components.ts';
 import { issueCredentials, issueJoinResult, type JoinResult } from './join-result.ts';
 import { requireKey } from './issuer.ts';
@@ -35,10 +35,7 @@ export async function renew(
       ? null
       : await issuer.readCsr(newCsr).catch((error: unknown) => reader.caught('newCsr', error));
   const key = await requireKey(issuer, reader, fields.csr);
-  if (key.id !== grant.keyId) {
-    const remedy = "Sign the request with the node's own key, tls/node.key.";
-    throw new Refusal(forbidden('The CSR is not for the key that was admitted.', remedy, 'csr'));
-  }
+  refuseIfAny(isTokensKey(key.id, grant));
   const { result, observation } = await executor.change({
     plan: (observed) =>
       planRenewal(observed, { address, sans, newKeyId: newKey?.id, grant, policy }),

@@ -19,7 +19,7 @@ import { holderOf } from './serials.ts';
 /** From an admission to the signing of its first certificates. */
 const SIGNING_MS = 10 * SECOND_MS;
 
-/** A node that could name any serial could have another's certificate revoked, by leaving. */
+/** Only the node's own count. Otherwise it could report another's certificate, and get that revoked by leaving. */
 function readOwn(
   { issuer }: Components,
   pems: readonly string[],
@@ -39,7 +39,7 @@ function readOwn(
   });
 }
 
-/** A node that still has the certificates from its join has lost none. Any other may have. */
+/** 0 for a node that still has the certificates of its join. Any other may have had earlier ones, which are on no record. */
 function unrecordedUntil({ admittedAt }: AdmissionRecord, leaves: X509Certificate[]): number {
   const signedAt = Math.min(...leaves.map(({ validFrom }) => Date.parse(validFrom) + BACKDATE_MS));
   if (signedAt < admittedAt + SIGNING_MS) return 0;

@@ -47,7 +47,7 @@ export async function issueRecorded(
     const recording = await orFault(store.record(origin.url, holder, certificates, { isFirst }));
     if (recording instanceof EtcdFault || recording.kind !== 'full' || serials !== fresh)
       return issued;
-    // etcd compares only serials. Giving out the newest again keeps the record bounded, and whole.
+    // The record is full, so its newest serials are used again. etcd revokes by serial, so those entries cover both.
     const [server, peer, client] = recording.certificates.slice(-3).map(({ serial }) => serial);
     return server && peer && client ? signAndRecord([server, peer, client]) : issued;
   };

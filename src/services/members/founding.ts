@@ -1,7 +1,7 @@
 /** Founding together: each listed host gets what it needs to start, and is recorded once it votes. */
 
 import type { WaitTimeout } from '../../change/long-poll.ts';
-import { Refusal, refuseIfAny } from '../../core/findings.ts';
+import { refuseIfAny } from '../../core/findings.ts';
 import {
   clusterIdOf,
   founderIdOf,
@@ -16,7 +16,7 @@ import { listenersOf } from '../../core/listeners.ts';
 import { memberConfig } from '../../core/member-config.ts';
 import { planFounded } from '../../core/plans/founded.ts';
 import { founderSerials } from '../../core/revocation/serials.ts';
-import { forbidden } from '../../core/rules/claims.ts';
+import { isTokensKey } from '../../core/rules/claims.ts';
 import {
   endpointsLeadThere,
   foundersFit,
@@ -115,10 +115,7 @@ export async function recordFounded(
   // On an adopted cluster a member's name does not show whose it is.
   refuseIfAny(isNewCluster(components.policy));
   const { draft, key } = await readFounder(components, fields);
-  if (key.id !== grant.keyId) {
-    const remedy = "Sign the request with the node's own key, tls/node.key.";
-    throw new Refusal(forbidden('The CSR is not for the key of this founder.', remedy, 'csr'));
-  }
+  refuseIfAny(isTokensKey(key.id, grant));
   const { clusterId, memberId } = fields;
   const request = {
     draft: { ...draft, id: grant.admissionId, sans: [] },

@@ -72,7 +72,7 @@ export async function endMaintenance(
     isOwnIntent: () => false,
     waitTimeout: caller.waitTimeout,
   });
-  // A caller that could have named the wrong member hears of the right one, and does not wait.
+  // The caller may have named the wrong member, so it is told which one is in maintenance.
   const isForAnyMember = grant.role !== 'promotion' && grant.name === null;
   if (!result.changed && isForAnyMember && owner === undefined && !boot) {
     refuseIfAny(nobodyIsInMaintenance(observation));

@@ -1,7 +1,7 @@
 import { decide } from '../../change/attempt.ts';
 import { certificatesIn } from '../../core/certificates.ts';
 import type { Cluster } from '../../core/cluster.ts';
-import { Refusal } from '../../core/findings.ts';
+import { nullIfRefused, Refusal } from '../../core/findings.ts';
 import { BACKDATE_MS } from '../../core/limits.ts';
 import { canonicalId } from '../../core/names.ts';
 import type { Examined, Observation } from '../../core/observation.ts';
@@ -9,7 +9,6 @@ import { needExamination, type Depth } from '../../core/plans/examination.ts';
 import { answer } from '../../core/plans/outcome.ts';
 import { noSuchMember } from '../../core/plans/removal.ts';
 import { reportOn, type ClusterReport, type MemberReport } from '../../core/report.ts';
-import { clientsIfKnown } from '../certificates/clients.ts';
 import type { Components } from '../components.ts';
 import { ownTarget } from '../rollout/target.ts';
 
@@ -47,7 +46,8 @@ export async function reportCluster(
   const { issuer, policy } = components;
   const inputs = await Promise.all([
     observing,
-    clientsIfKnown(components),
+    // A report can do without them. Its findings name the damaged record or the outage.
+    components.clients.get().catch(nullIfRefused),
     components.rollout.get(),
     components.nodes?.recentWithin(policy.probeTimeoutMs),
     components.snapshotSavedAt.get(),

@@ -7,7 +7,7 @@ import { actorOf, type AccessGrant, type PromotionGrant } from '../../core/grant
 import { readJoiner, type JoinFields } from '../../core/joiner.ts';
 import { planRejoin, type FormerIdentity } from '../../core/plans/rejoin.ts';
 import type { AdmissionDraft } from '../../core/records.ts';
-import { forbidden, withinLimits } from '../../core/rules/claims.ts';
+import { isTokensKey, withinLimits } from '../../core/rules/claims.ts';
 import { plainMemberIsAllowed } from '../../core/rules/join.ts';
 import { warningsForNode, type Warning } from '../../core/rules/warnings.ts';
 import { requireKey, type NodeKey } from '../certificates/issuer.ts';
@@ -42,13 +42,7 @@ async function readRejoin(
   const joiner = readJoiner(reader, fields, policy, clock.now());
   const key = await requireKey(issuer, reader, fields.csr);
   const { admissionId, keyId } = grant;
-  const remedy = "Sign the request with the node's own key, tls/node.key.";
-  refuseIfAny([
-    ...(key.id === keyId
-      ? []
-      : [forbidden('The CSR is not for the key that was admitted.', remedy, 'csr')]),
-    ...withinLimits(joiner, grant, policy),
-  ]);
+  refuseIfAny([...isTokensKey(key.id, grant), ...withinLimits(joiner, grant, policy)]);
   // It keeps its admission's ID, so its old token still works if the answer is lost.
   const request = { joiner, keyId, admissionId, policy, former: fields.former };
   const operation: Operation<AdmissionDraft> = {

@@ -13,7 +13,7 @@ import { planAbort, planStart, type RolloutChange } from '../../core/plans/rollo
 import type { RecordRef } from '../../core/records.ts';
 import type { RolloutRecord, TurnSettings } from '../../core/rollout.ts';
 import { knowledgeBlockers } from '../../core/rules/health.ts';
-import { progressOf, type RolloutProgress } from '../../core/rules/rollout-progress.ts';
+import { rolloutProgress, type RolloutProgress } from '../../core/rules/rollout-progress.ts';
 import { differenceOf, type Difference } from '../../core/rules/rollout-settings.ts';
 import type { Components } from '../components.ts';
 import { whileCallerWaits, type Caller } from '../members/maintenance.ts';
@@ -26,7 +26,7 @@ const progress = (
   cluster: Cluster,
   rollout: RolloutRecord,
   reports: readonly NodeReportRecord[] = [],
-): RolloutProgress => progressOf(cluster, rollout, { reports, own: ownTarget(components) });
+): RolloutProgress => rolloutProgress(cluster, rollout, { reports, own: ownTarget(components) });
 
 /** From shared reads, so that those who watch a rollout do not slow it down. */
 export async function latestRollout(components: Components): Promise<RolloutProgress | null> {

@@ -1,5 +1,11 @@
 import { refOf } from '../../core/cluster.ts';
-import { Refusal, type Cause, type Finding, type MemberRef } from '../../core/findings.ts';
+import {
+  nullIfRefused,
+  Refusal,
+  type Cause,
+  type Finding,
+  type MemberRef,
+} from '../../core/findings.ts';
 import type { Grant } from '../../core/grants.ts';
 import { MAX_SNAPSHOT_STREAMS, SNAPSHOT_SILENCE_MS } from '../../core/limits.ts';
 import { planSnapshotSaved } from '../../core/plans/snapshot.ts';
@@ -82,10 +88,8 @@ export class Snapshots {
     for await (const piece of pieces) {
       sent += piece.length;
       if (sent === sizeBytes) {
-        await recordSnapshot(this.#components, grant).catch((error: unknown) => {
-          // A cluster that takes no writes needs its snapshot all the more.
-          if (!(error instanceof Refusal)) throw error;
-        });
+        // A cluster that takes no writes needs its snapshot all the more.
+        await recordSnapshot(this.#components, grant).catch(nullIfRefused);
       }
       yield piece;
     }

@@ -8,7 +8,7 @@ import type { NodeReport } from '../../core/node-report.ts';
 import type { AdmissionRecord } from '../../core/records.ts';
 import type { IssuedCertificate } from '../../core/revocation/records.ts';
 import { keyIsCurrent } from '../../core/rules/new-key.ts';
-import type { Trust } from '../certificates/issuer.ts';
+import type { CaBundle } from '../certificates/issuer.ts';
 import type { Components } from '../components.ts';
 import { joinStatus } from '../members/admission.ts';
 import { rolloutDue } from '../rollout/due.ts';
@@ -18,7 +18,7 @@ const POLL_MS = 250;
 
 interface DesiredState {
   tag: string;
-  authorities: { server: Trust; peer: Trust };
+  authorities: { server: CaBundle; peer: CaBundle };
   rollout?: ReturnType<typeof rolloutDue>;
   mustRenew?: boolean;
   revocation?: { revoked: IssuedCertificate[]; recorded: string[] };

@@ -3,7 +3,7 @@ import { parseTuning } from '../../../src/core/etcd-config.ts';
 import { planTurn, planTurnResult } from '../../../src/core/plans/rollout-turn.ts';
 import { planAbort, planStart } from '../../../src/core/plans/rollout.ts';
 import { withMaintenance } from '../../../src/core/rules/maintenance.ts';
-import { progressOf, rolloutWarnings } from '../../../src/core/rules/rollout-progress.ts';
+import { rolloutProgress, rolloutWarnings } from '../../../src/core/rules/rollout-progress.ts';
 import { admissionOf, idOf, NOW, observed, ownerOf, refOf, table, watched } from './tables.js';
 
 const THREE = 'ash birch cedar';
@@ -142,7 +142,7 @@ t.test('doctor names a rollout only if it needs a person', async (t) => {
     const seen = cluster(members, { ...state, rollout: { updatedAt: NOW - idleMs } });
     const record = seen.records.rollouts.get('');
     const reports = reportsOf({ watches: true, controlsEtcd: true });
-    const progress = progressOf(seen, record, { reports, own: target });
+    const progress = rolloutProgress(seen, record, { reports, own: target });
     return rolloutWarnings(seen, record, progress)
       .map(({ message }) => message)
       .join('\n');
