@@ -12,12 +12,6 @@ export const OUT_FLAG: Flag = {
   required: true,
 };
 
-export const CLIENT_TIMEOUT_FLAG: Flag = {
-  syntax: '--timeout <time>',
-  help: 'how long to keep trying',
-  default: '30s',
-};
-
 export const describeObtained = (
   { name, changed, expiresAt, endpoints }: Obtained,
   { dir, paths }: ClientFolder,

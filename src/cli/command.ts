@@ -21,6 +21,12 @@ export interface Flag {
 export const JSON_FLAG = { syntax: '--json', help: 'print the result as JSON' };
 export const DIR_FLAG = { syntax: '--dir <folder>', help: "the gate's folder", required: true };
 
+export const timeoutFlag = (time: string, help = 'how long to keep trying'): Flag => ({
+  syntax: '--timeout <time>',
+  help,
+  default: time,
+});
+
 /** The gate's own code, which is loaded only when one of these is called. */
 export interface Wiring {
   /** For a command that works through a whole database. It starts more slowly. */

@@ -13,7 +13,7 @@ import { memberNameOf } from '../node/node-record.ts';
 import { requireMember } from '../node/renew.ts';
 import { retry } from '../node/retry.ts';
 import type { Task } from '../node/task.ts';
-import { JSON_FLAG, type Flag, type Invocation } from './command.ts';
+import { JSON_FLAG, timeoutFlag, type Flag, type Invocation } from './command.ts';
 import { selectMember } from './commands/members-remove.ts';
 import {
   CLIENT_FLAGS,
@@ -53,7 +53,7 @@ export const maintenanceFlags = (own: readonly Flag[]): Flag[] => [
   },
   ...CLIENT_FLAGS,
   ...own,
-  { syntax: '--timeout <time>', help: 'how long to wait; 0 is for ever', default: '30m' },
+  timeoutFlag('30m', 'how long to wait; 0 is for ever'),
   JSON_FLAG,
 ];
 

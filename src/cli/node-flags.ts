@@ -6,7 +6,7 @@ import { resolveOwner } from '../node/host.ts';
 import { NodeFolder } from '../node/node-folder.ts';
 import { isWildcard, memberNameOf, type MemberRecord } from '../node/node-record.ts';
 import type { IdentityOverrides, NodeOptions } from '../node/options.ts';
-import type { Flag, Invocation } from './command.ts';
+import { timeoutFlag, type Flag, type Invocation } from './command.ts';
 
 export const NODE_DIR_FLAG = {
   syntax: '--node-dir <folder>',
@@ -59,7 +59,7 @@ export const NODE_FLAGS: readonly Flag[] = [
     syntax: '--etcd-version <version>',
     help: "this node's etcd (default: that of the etcd on the path)",
   },
-  { syntax: '--timeout <time>', help: 'how long to keep trying; 0 is for ever', default: '30m' },
+  timeoutFlag('30m', 'how long to keep trying; 0 is for ever'),
 ];
 
 export interface IdentityFlags {
@@ -104,6 +104,15 @@ export function readEtcdVersion(
   return etcdVersion ?? null;
 }
 
+/** A blank one counts as not given, as from an unset shell variable. */
+export const readCommands = ({
+  start,
+  stop,
+}: Pick<NodeFlags, 'start' | 'stop'>): Pick<NodeOptions, 'startCommand' | 'stopCommand'> => ({
+  startCommand: start?.trim() ? start : null,
+  stopCommand: stop?.trim() ? stop : null,
+});
+
 export async function readNodeOptions(
   flags: NodeFlags,
   invocation: Invocation,
@@ -112,8 +121,7 @@ export async function readNodeOptions(
   return {
     folder: new NodeFolder(flags.nodeDir, owner),
     overrides: readOverrides(flags, invocation),
-    startCommand: flags.start?.trim() ? flags.start : null,
-    stopCommand: flags.stop?.trim() ? flags.stop : null,
+    ...readCommands(flags),
     etcdVersion: readEtcdVersion(flags, invocation),
   };
 }

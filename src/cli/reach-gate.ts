@@ -3,7 +3,7 @@ import { parseServer } from '../client/server-url.ts';
 import { UsageError } from '../core/input.ts';
 import type { TokenText } from '../core/token-text.ts';
 import { GateLink } from '../node/gate-link.ts';
-import type { LocalGate } from '../node/local-gate.ts';
+import { operatorClient, type LocalGate } from '../node/local-gate.ts';
 import type { Flag, Invocation } from './command.ts';
 import { parseTokenFlag, readCaFile, readTokenFile } from './credential-files.ts';
 
@@ -14,6 +14,10 @@ export const SERVER_FLAG: Flag = {
   rival: '--dir',
 };
 
+export const MEMBER_SERVER_FLAG: Flag = {
+  ...SERVER_FLAG,
+  help: "the gate's URL (default: the one that the node joined through)",
+};
 export const CA_FILE_FLAG: Flag = {
   syntax: '--ca-file <file>',
   help: 'verify the gate with this CA rather than the pin',
@@ -87,7 +91,7 @@ export async function withClient<T>(
 ): Promise<T> {
   if (flags.dir !== undefined) {
     return withLocalGate(flags.dir, invocation, (gate) =>
-      work(new GateClient(gate.transport, gate.operatorToken()), gate.endpoints),
+      work(operatorClient(gate), gate.endpoints),
     );
   }
   if (!flags.server?.length) {

@@ -8,7 +8,7 @@ import {
   type Distribution,
 } from '../core/distribution-recovery.ts';
 import { shellWord, UsageError } from '../core/input.ts';
-import { addressesOf, hostHasAddress } from '../node/host.ts';
+import { ownAddressAmong } from '../node/host.ts';
 import type { LocalGate } from '../node/local-gate.ts';
 import { PROGRESS_FILE } from '../node/recovery/progress.ts';
 import { recover, type Preview } from '../node/recovery/recover.ts';
@@ -24,7 +24,8 @@ import {
   type NodeFlags,
 } from './node-flags.ts';
 import { EXIT } from './output/failures.ts';
-import { nextSteps, previewLines, stepLines } from './output/recovery.ts';
+import { stepLines } from './output/print.ts';
+import { nextSteps, previewLines } from './output/recovery.ts';
 import { addEndpoint } from './recovery-endpoints.ts';
 import { runTask } from './run-task.ts';
 
@@ -41,12 +42,7 @@ export interface RecoverFlags extends Omit<NodeFlags, 'nodeDir'> {
 async function ownAddress(gate: LocalGate): Promise<string> {
   const { survivors } = await gate.probeForLife([]);
   const peerUrls = survivors.flatMap(({ members }) => members.flatMap((m) => m.peerUrls));
-  for (const address of (
-    await Promise.all([...peerUrls, ...gate.endpoints].map(addressesOf))
-  ).flat()) {
-    if (await hostHasAddress(address)) return address;
-  }
-  return 'THIS_HOSTS_IP';
+  return (await ownAddressAmong([...peerUrls, ...gate.endpoints])) ?? 'THIS_HOSTS_IP';
 }
 
 async function printSteps(

@@ -1,7 +1,6 @@
-import { Deadline } from '../client/deadline.ts';
-import { formatDuration, parseDuration } from '../core/durations.ts';
+import { parseDuration } from '../core/durations.ts';
 import { Failure } from '../node/failure.ts';
-import type { ChangesMade, Task } from '../node/task.ts';
+import { deadlineIn, type ChangesMade, type Task } from '../node/task.ts';
 import type { Invocation } from './command.ts';
 import { PartlyDone } from './output/failures.ts';
 import { openReporter } from './output/reporter.ts';
@@ -18,10 +17,7 @@ export async function runTask<T>(
   work: (task: Task) => Promise<T>,
 ): Promise<T> {
   const timeoutMs = parse('timeout', timeout, parseTimeout) ?? 0;
-  const deadline = new Deadline(
-    timeoutMs,
-    () => new Failure('timeout', `Timed out after ${formatDuration(timeoutMs)}.`),
-  );
+  const deadline = deadlineIn(timeoutMs);
   const stopListening = (): void => {
     for (const signal of SIGNALS) process.off(signal, interrupt);
   };

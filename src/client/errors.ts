@@ -45,3 +45,11 @@ export class GateUntrusted extends Error {
 
 export const isRefusal = (error: unknown, ...codes: Problem['code'][]): error is GateRefusal =>
   error instanceof GateRefusal && codes.includes(error.code);
+
+/** For a `catch` that expects these refusals. Any other error is thrown on. */
+export const nullIf =
+  (...codes: Problem['code'][]) =>
+  (error: unknown): null => {
+    if (isRefusal(error, ...codes)) return null;
+    throw error;
+  };

@@ -1,4 +1,4 @@
-import type { EtcdConfig } from './etcd-config.ts';
+import { parseTuning, type EtcdConfig } from './etcd-config.ts';
 import type { Policy } from './policy.ts';
 
 /**
@@ -30,3 +30,14 @@ export const listenersOf = ({
   ...(peerCommonName !== null && { peerCommonName }),
   ...(allowClientsWithoutCerts && { allowClientsWithoutCerts }),
 });
+
+/** The reverse of `splitTuning`. Throws InvalidValue for anything but sound tuning. */
+export const joinTuning = (
+  keys: EtcdConfig,
+  { metricsPort, cipherSuites }: Listeners = {},
+): EtcdConfig =>
+  parseTuning({
+    ...keys,
+    ...(metricsPort !== undefined && { 'metrics-port': metricsPort }),
+    ...(cipherSuites && { 'cipher-suites': cipherSuites }),
+  });

@@ -9,7 +9,7 @@ import type { GateLink } from './gate-link.ts';
 import type { MemberRecord } from './node-record.ts';
 import { isGone } from './promotion.ts';
 import { retry } from './retry.ts';
-import { endingWith, SILENT, within, type Task } from './task.ts';
+import { endingWith, limitedTo, SILENT, taskFor, type Task } from './task.ts';
 
 const ASK_MS = 2 * SECOND_MS;
 /**
@@ -22,17 +22,17 @@ const ANSWER_MS = 15 * SECOND_MS;
 export async function askAtBoot(
   gate: GateLink,
   record: MemberRecord,
-  { signal }: Task,
+  task: Task,
 ): Promise<JoinStatus | GateRefusal | Refusal | null> {
   const client = (await gate.asMember(record).catch(() => null))?.client;
   if (!client) return null;
-  const asking = within(ASK_MS, SILENT).signal;
+  const asking = taskFor(ASK_MS, SILENT).signal;
   const ended = new AbortController();
   let isThere = false;
   void client.answers({ signal: asking }).then((answers) => (isThere = answers));
   asking.addEventListener('abort', () => isThere || ended.abort());
   return retry(
-    endingWith(endingWith(within(ANSWER_MS, SILENT), signal), ended.signal),
+    endingWith(limitedTo(task, ANSWER_MS, SILENT), ended.signal),
     (options) => client.joinStatus(record.id, { signal: options.signal, timeoutMs: ANSWER_MS }),
     { only: () => !asking.aborted },
   ).catch((error: unknown) => (isGone(error) ? error : null));

@@ -87,7 +87,7 @@ export async function restartEtcd(
 
 /** A voter starts without the gate. It is stopped only if it was removed, or its cluster was replaced. */
 async function bootVoter(options: JoinOptions, record: MemberRecord, task: Task): Promise<Resumed> {
-  const { folder, gate } = options;
+  const { gate } = options;
   const etcd = await restartEtcd(options, record, gate.secret(), task);
   const status = await askAtBoot(gate, record, task);
   const isUnknown = isRefusal(status, 'JOIN_GONE');
@@ -100,11 +100,11 @@ async function bootVoter(options: JoinOptions, record: MemberRecord, task: Task)
     const stopping =
       options.stopCommand === null
         ? etcd.stop()
-        : stopEtcd(options, { etcd, listener: record.node, secret: gate.secret() }, task);
+        : stopEtcd(etcd, options.stopCommand, gate.secret(), task);
     await stopping.catch((error: unknown) => task.reporter.note((error as Error).message));
     throw heard;
   }
-  await confirmStart(folder, record.node, etcd, task);
+  await confirmStart(etcd, task);
   if (heard === null) {
     task.reporter.note(
       'No gate has confirmed this membership. After a recovery, run this again with the --server of a gate that runs.',
@@ -145,7 +145,7 @@ async function move(
   const changed = moved.changes?.settings.map(describeChange) ?? [];
   task.reporter.note(`Moved to ${node.address}, as the same member.`, ...changed);
   const etcd = await restartEtcd(options, moved.record, options.gate.secret(), task);
-  await confirmStart(folder, node, etcd, task);
+  await confirmStart(etcd, task);
   await endMaintenanceAtBoot({ gate: options.gate, record: moved.record, etcd }, task);
   return moved;
 }
@@ -161,7 +161,7 @@ async function bootLearner(
   try {
     const voter = await becomeVoter({ folder: options.folder, record, client, etcd }, task);
     // The gate also reports success for a member promoted before this boot, even if it is down.
-    await confirmStart(options.folder, record.node, etcd, task);
+    await confirmStart(etcd, task);
     return voter;
   } catch (error) {
     if (isRefusal(error, 'CLUSTER_RECOVERED')) {

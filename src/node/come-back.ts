@@ -10,7 +10,7 @@ import { joinRequestFor, type MemberRecord } from './node-record.ts';
 import { relocated, type JoinOptions } from './options.ts';
 import { retry } from './retry.ts';
 import { stopEtcd } from './stop-etcd.ts';
-import { endingWith, SILENT, within, type Task } from './task.ts';
+import { limitedTo, SILENT, type Task } from './task.ts';
 
 const ASK_MS = 10 * SECOND_MS;
 
@@ -70,10 +70,10 @@ async function requireWayBack(
 export function removalBeforeRecovery(
   options: JoinOptions,
   record: MemberRecord,
-  { signal }: Task,
+  task: Task,
 ): Promise<GateRefusal | Refusal | null> {
   const { clusterId, memberId } = record;
-  const asking = endingWith(within(ASK_MS, SILENT), signal);
+  const asking = limitedTo(task, ASK_MS, SILENT);
   return requireWayBack(options, record, { clusterId, memberId }, asking).then(
     () => null,
     (error: unknown) => (isRefusal(error, 'NODE_REMOVED') ? error : null),
@@ -92,7 +92,7 @@ export async function leaveOldCluster(
 ): Promise<MemberRecord> {
   const former = record.former ?? { clusterId: record.clusterId, memberId: record.memberId };
   const stop = (): Promise<void> =>
-    stopEtcd(options, { etcd, listener: record.node, secret: options.gate.secret() }, task);
+    stopEtcd(etcd, options.stopCommand, options.gate.secret(), task);
   try {
     await requireWayBack(options, record, former, task);
   } catch (error) {

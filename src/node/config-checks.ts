@@ -3,8 +3,9 @@
 import type { Credentials } from '../contract/join.ts';
 import { certificatesIn } from '../core/certificates.ts';
 import { CORRUPTION_CHECKS, FEATURE_GATES } from '../core/corruption-checks.ts';
-import { IDENTITY_KEYS, parseTuning } from '../core/etcd-config.ts';
+import { IDENTITY_KEYS } from '../core/etcd-config.ts';
 import { InvalidValue, parseJson, quoted } from '../core/input.ts';
+import { joinTuning } from '../core/listeners.ts';
 import { Failure } from './failure.ts';
 import { listenError } from './host.ts';
 import type { NodeRecord } from './node-record.ts';
@@ -12,14 +13,10 @@ import { settingsIn } from './yaml-lines.ts';
 
 /** A gate says who the member is and how it is tuned. It cannot move its paths or addresses. */
 export function checkGateConfig({ etcdConfig, listeners = {}, node }: NodeRecord): void {
-  const { metricsPort, cipherSuites } = listeners;
+  const { metricsPort } = listeners;
   const tuning = Object.entries(etcdConfig).filter(([key]) => !IDENTITY_KEYS.includes(key));
   try {
-    parseTuning({
-      ...Object.fromEntries(tuning),
-      ...(metricsPort !== undefined && { 'metrics-port': metricsPort }),
-      ...(cipherSuites && { 'cipher-suites': cipherSuites }),
-    });
+    joinTuning(Object.fromEntries(tuning), listeners);
   } catch (error) {
     if (!(error instanceof InvalidValue)) throw error;
     throw new Failure('local', `The gate's etcdConfig ${error.problem}.`, {

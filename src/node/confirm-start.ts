@@ -11,10 +11,8 @@ import { shellWord } from '../core/input.ts';
 import { SECOND_MS } from '../core/limits.ts';
 import type { EtcdProcess } from './etcd-process.ts';
 import { Failure } from './failure.ts';
-import type { NodeFolder } from './node-folder.ts';
-import type { Listener } from './node-record.ts';
 import { askPeerPort, peerSocket } from './ports.ts';
-import { endingWith, within, type Task } from './task.ts';
+import { endingWith, limitedTo, type Task } from './task.ts';
 
 const POLL_MS = 20;
 /** How long etcd must stay after its first answer. It then applies its log and meets its peers. */
@@ -31,14 +29,11 @@ const MAX_EXITS = 2;
 type EtcdState = 'absent' | 'exited' | 'loading' | 'running';
 
 /** Keeps one connection to the peer port, which the kernel closes if that process ends. */
-async function watchOnce(folder: NodeFolder, listener: Listener, task: Task): Promise<EtcdState> {
+async function watchOnce({ folder, listener }: EtcdProcess, task: Task): Promise<EtcdState> {
   const socket = connect(peerSocket(listener)).resume();
   const closed = new AbortController();
   socket.on('error', () => null).once('close', () => closed.abort());
-  const { signal } = endingWith(
-    endingWith(within(CHECK_MS, task.reporter), task.signal),
-    closed.signal,
-  );
+  const { signal } = endingWith(limitedTo(task, CHECK_MS), closed.signal);
   try {
     await once(socket, 'connect', { signal });
     // Even if etcd rejects our certificate, the rejection shows that it runs.
@@ -53,12 +48,7 @@ async function watchOnce(folder: NodeFolder, listener: Listener, task: Task): Pr
   }
 }
 
-function notRunning(
-  folder: NodeFolder,
-  listener: Listener,
-  { journal }: EtcdProcess,
-  exits: number,
-): Failure {
+function notRunning({ folder, listener, journal }: EtcdProcess, exits: number): Failure {
   const url = httpsUrl(listener.listenAddress, listener.peerPort);
   const what = exits > 0 ? 'etcd starts, and then exits' : `etcd does not listen on ${url}`;
   // The notes of the failure name the journal, where the start command shows which unit it is.
@@ -71,12 +61,7 @@ function notRunning(
 }
 
 /** Throws unless etcd stays up. It needs no quorum for that, and need not have loaded its data. */
-export async function confirmStart(
-  folder: NodeFolder,
-  listener: Listener,
-  etcd: EtcdProcess,
-  task: Task,
-): Promise<void> {
+export async function confirmStart(etcd: EtcdProcess, task: Task): Promise<void> {
   if (etcd.status === 'not-started') return;
   const watch = endingWith(task, etcd.failed);
   const startedAt = performance.now();
@@ -87,7 +72,7 @@ export async function confirmStart(
     if (etcd.status === 'started' && !etcd.hasReturned) commandSeenAt = performance.now();
     const giveUpAt = Math.min(commandSeenAt + LISTEN_MS.returned, startedAt + LISTEN_MS.running);
     if (loadingChecks === 0 && performance.now() > giveUpAt) break;
-    const state = await watchOnce(folder, listener, watch);
+    const state = await watchOnce(etcd, watch);
     if (etcd.failed.aborted) break;
     if (state === 'running') return;
     loadingChecks = state === 'loading' ? loadingChecks + 1 : 0;
@@ -100,7 +85,7 @@ export async function confirmStart(
   }
   const reason: unknown = watch.signal.reason;
   const isCause = reason instanceof Failure && reason.kind !== 'timeout';
-  const failure = isCause ? reason : notRunning(folder, listener, etcd, exits);
+  const failure = isCause ? reason : notRunning(etcd, exits);
   failure.notes.push(...etcd.logTail());
   throw failure;
 }

@@ -2,6 +2,7 @@ import { createPrivateKey, type X509Certificate } from 'node:crypto';
 import type { Credentials } from '../contract/join.ts';
 import { certificatesIn, chainOf } from '../core/certificates.ts';
 import { isoTime } from '../core/durations.ts';
+import { InvalidValue } from '../core/input.ts';
 import { Failure } from './failure.ts';
 import type { NodeFolder } from './node-folder.ts';
 
@@ -86,4 +87,14 @@ export function firstExpiry(folder: NodeFolder): number {
   } catch {
     return 0;
   }
+}
+
+/** A CSR for the key that is kept at `path`. */
+export async function csrFromKey(key: string, path: string, remedy?: string): Promise<string> {
+  // The X.509 library is slow to load, and a member that only boots does not need it.
+  const { createCsr } = await import('../adapters/pki/node-key.ts');
+  return createCsr(key).catch((error: unknown) => {
+    if (!(error instanceof InvalidValue)) throw error;
+    throw new Failure('local', `${path} ${error.problem}.`, { remedy: remedy ?? error.remedy });
+  });
 }

@@ -6,7 +6,8 @@ import { Failure } from './failure.ts';
 import type { NodeFolder } from './node-folder.ts';
 import type { Listener } from './node-record.ts';
 import { isListening, ownEtcdRuns, requireFreePorts } from './ports.ts';
-import { LIST_REPAIRED } from './revocation/files.ts';
+import { usesRevocationList } from './revocation/config.ts';
+import { LIST_REPAIRED, repairRevocationList } from './revocation/files.ts';
 import { journalCommand, openStartLog, startLogTail } from './start-log.ts';
 import type { Reporter } from './task.ts';
 
@@ -41,8 +42,8 @@ export function processesRunning(configPath: string): number[] {
 
 /** A node's etcd, as far as a command can see it: through its start command and its ports. */
 export class EtcdProcess {
-  readonly #folder: NodeFolder;
-  readonly #listener: Listener;
+  readonly folder: NodeFolder;
+  readonly listener: Listener;
   readonly #failure = new AbortController();
   /** The start command's process group, for as long as it is known to be ours. */
   #group: number | undefined;
@@ -57,8 +58,8 @@ export class EtcdProcess {
   status: 'started' | 'already-running' | 'not-started' = 'not-started';
 
   constructor(folder: NodeFolder, listener: Listener) {
-    this.#folder = folder;
-    this.#listener = listener;
+    this.folder = folder;
+    this.listener = listener;
   }
 
   /** Whether the start command has left something running that `stop` can end. */
@@ -68,13 +69,13 @@ export class EtcdProcess {
 
   /** Call before `start`: throws unless the ports are free, or held by this node's own etcd. */
   async claimPorts(): Promise<void> {
-    if (await ownEtcdRuns(this.#folder, this.#listener)) this.status = 'already-running';
-    else await requireFreePorts(this.#listener);
+    if (await ownEtcdRuns(this.folder, this.listener)) this.status = 'already-running';
+    else await requireFreePorts(this.listener);
   }
 
   /** Without a command, the user is told what to run. The command does not inherit `secret`. */
   start(command: string | null, secret: string | null, reporter: Reporter): void {
-    const { configPath, logPath } = this.#folder;
+    const { configPath, logPath } = this.folder;
     this.#repairList(reporter);
     if (this.status === 'already-running') {
       reporter.note('etcd is already running.');
@@ -84,7 +85,7 @@ export class EtcdProcess {
       reporter.note('Start etcd now:', `    etcd --config-file ${shellWord(configPath)}`);
       return;
     }
-    const log = openStartLog(this.#folder);
+    const log = openStartLog(this.folder);
     this.#logOffset = fstatSync(log).size;
     // In a session of its own, it outlives this command and never sees the terminal's Ctrl-C.
     const child = spawn(command, {
@@ -113,7 +114,7 @@ export class EtcdProcess {
 
   /** Resolves once etcd listens, the start fails or the signal aborts. */
   async untilListening(signal: AbortSignal): Promise<void> {
-    while (!(await isListening(this.#listener))) {
+    while (!(await isListening(this.listener))) {
       if (signal.aborted || this.failed.aborted) return;
       await sleep(POLL_MS);
     }
@@ -128,12 +129,12 @@ export class EtcdProcess {
     this.#signalGroup('SIGKILL');
     const wasOurs = this.#group !== undefined;
     this.#group = undefined;
-    return wasOurs ? this.#portCloses() : !(await isListening(this.#listener));
+    return wasOurs ? this.#portCloses() : !(await isListening(this.listener));
   }
 
   /** Like `stop`, but also ends an etcd that a service manager runs from this node's folder. */
   stopEverywhere(): Promise<boolean> {
-    for (const pid of processesRunning(this.#folder.configPath)) {
+    for (const pid of processesRunning(this.folder.configPath)) {
       try {
         process.kill(pid, 'SIGTERM');
       } catch {
@@ -146,16 +147,15 @@ export class EtcdProcess {
   /** The end of what the start command has written in this run, and where the rest of the log is. */
   logTail(): string[] {
     if (this.#logOffset === null) return [];
-    const tail = startLogTail(this.#folder, this.#logOffset);
+    const tail = startLogTail(this.folder, this.#logOffset);
     return this.journal ? [...tail, "etcd's log is in the journal:", `    ${this.journal}`] : tail;
   }
 
   /** A folder that cannot be written is no reason to keep a member down, but its operator must hear of it. */
   #repairList(reporter: Reporter): void {
-    const folder = this.#folder;
+    const folder = this.folder;
     try {
-      if (folder.usesRevocationList() && folder.repairRevocationList())
-        reporter.note(LIST_REPAIRED);
+      if (usesRevocationList(folder) && repairRevocationList(folder)) reporter.note(LIST_REPAIRED);
     } catch (error) {
       reporter.note(
         `Warning: etcd refuses every connection unless ${folder.revocationListPath} is sound, and that could not be ensured. ${(error as Error).message}`,
@@ -165,7 +165,7 @@ export class EtcdProcess {
 
   async #portCloses(): Promise<boolean> {
     const giveUpAt = performance.now() + STOP_TIMEOUT_MS;
-    while (await isListening(this.#listener)) {
+    while (await isListening(this.listener)) {
       if (performance.now() > giveUpAt) return false;
       await sleep(POLL_MS);
     }

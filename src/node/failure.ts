@@ -22,3 +22,9 @@ export class Failure extends Error {
     this.notes = [...(details.notes ?? [])];
   }
 }
+
+/** `forWhat` completes "The gate is too old". */
+export const gateIsTooOld = (forWhat: string): Failure =>
+  new Failure('refused', `The gate is too old ${forWhat}.`, {
+    remedy: 'Upgrade joingate on every replica of the gate.',
+  });

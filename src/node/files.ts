@@ -34,6 +34,9 @@ export const statEntry = (top: string, file: string): fs.Stats | null =>
     ),
   );
 
+export const SECRET = 0o600;
+export const PUBLIC = 0o644;
+
 export interface NewFile {
   name: string;
   text: string | Uint8Array;

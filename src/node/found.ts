@@ -1,15 +1,14 @@
 import { isIP } from 'node:net';
 import { hostAndPort, httpsUrl } from '../core/addresses.ts';
 import { UsageError } from '../core/input.ts';
-import { parseToken } from '../core/token-text.ts';
 import { restartEtcd } from './boot.ts';
 import { confirmStart } from './confirm-start.ts';
 import { refuseForeignData, refuseLostData } from './etcd-data.ts';
 import { EtcdProcess } from './etcd-process.ts';
 import { Failure } from './failure.ts';
 import { withFolderLock } from './folder-lock.ts';
-import { addressesOf, hostHasAddress, installedEtcdVersion } from './host.ts';
-import type { LocalGate } from './local-gate.ts';
+import { installedEtcdVersion, ownAddressAmong } from './host.ts';
+import { contactOf, type LocalGate } from './local-gate.ts';
 import {
   isClientEndpointOf,
   joinRequestFor,
@@ -26,9 +25,8 @@ import { recordUnlessBeaten } from './rival-founder.ts';
 import { endingWith, type Task } from './task.ts';
 
 export async function ownEndpointAddress({ endpoints }: LocalGate): Promise<string> {
-  for (const address of (await Promise.all(endpoints.map(addressesOf))).flat()) {
-    if (await hostHasAddress(address)) return address;
-  }
+  const address = await ownAddressAmong(endpoints);
+  if (address !== null) return address;
   throw new UsageError(
     `None of the gate's endpoints (${endpoints.join(', ')}) is on this host. ` +
       'Give --address, the IP at which the other members will reach this node.',
@@ -78,8 +76,7 @@ async function prepare(options: NodeOptions, gate: LocalGate): Promise<FoundingR
   const etcdVersion = options.etcdVersion ?? (await installedEtcdVersion());
   const request = { ...joinRequestFor(node), csr, etcdVersion };
   const { etcdConfig, listeners, credentials } = await gate.prepareFounder(request);
-  const { pin } = parseToken(gate.createToken({ ttlSeconds: 1 }, { pin: true }).token);
-  const contact = { servers: [], ca: null, pin };
+  const contact = contactOf(gate);
   const record: FoundingRecord = { state: 'founding', node, gate: contact, etcdConfig, listeners };
   folder.save(record, credentials);
   return record;
@@ -130,7 +127,7 @@ export const found = (
     refuseForeignData(folder, saved);
     if (saved?.state === 'promoted') {
       refuseLostData(folder, saved);
-      await confirmStart(folder, saved.node, await restartEtcd(options, saved, null, task), task);
+      await confirmStart(await restartEtcd(options, saved, null, task), task);
       return { record: saved, isNew: false };
     }
     if (saved && saved.state !== 'founding') {

@@ -60,6 +60,14 @@ export async function addressesOf(url: string): Promise<string[]> {
   return found.flatMap(({ address }) => canonicalIp(address) ?? []);
 }
 
+/** The first address of these URLs that this host has. */
+export async function ownAddressAmong(urls: readonly string[]): Promise<string | null> {
+  for (const address of (await Promise.all(urls.map(addressesOf))).flat()) {
+    if (await hostHasAddress(address)) return address;
+  }
+  return null;
+}
+
 /** Connecting a UDP socket asks the kernel for a route, and sends nothing. */
 async function sourceAddressFor(target: string): Promise<string | null> {
   const socket = createSocket(isIP(target) === 6 ? 'udp6' : 'udp4');

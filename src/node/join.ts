@@ -19,20 +19,12 @@ import { adoptRestoredData } from './restored-data.ts';
 import { retry } from './retry.ts';
 import { installRevocations } from './revocation/install.ts';
 import { stopEtcd } from './stop-etcd.ts';
-import { noteReplaced, type Task } from './task.ts';
+import { noteReplaced, withGrace, type Task } from './task.ts';
 
 /** Short, since this command keeps calling: a joiner that dies soon stops blocking other joins. */
 const ADMISSION_TTL_SECONDS = 30;
-const ANSWER_GRACE_MS = 3 * SECOND_MS;
-
 /** Lets a join request finish after the timeout: without its answer, we could not withdraw. */
-function abortsLaterThan(parent: AbortSignal): AbortSignal {
-  const late = new AbortController();
-  parent.addEventListener('abort', () => {
-    setTimeout(() => late.abort(parent.reason), ANSWER_GRACE_MS).unref();
-  });
-  return late.signal;
-}
+const ANSWER_GRACE_MS = 3 * SECOND_MS;
 
 /** Nothing is set aside for a join that would be refused: the old member may still be needed. */
 async function resetFolder(
@@ -86,7 +78,7 @@ async function joinAsNew(
   }
   const csr = await folder.csrFor(folder.ensureKey());
   reporter.doing(`Asking to join as ${node.name} at ${node.address}`);
-  const signal = abortsLaterThan(task.signal);
+  const signal = withGrace(task, ANSWER_GRACE_MS);
   const admission = await retry(task, ({ waitSeconds }) =>
     former
       ? connection.client.rejoin(earlier.id, { ...request(csr), former }, { signal, waitSeconds })
@@ -136,7 +128,7 @@ export async function joinUnderLock(options: JoinOptions, task: Task): Promise<V
   if (record?.state === 'withdrawn' && record.former) {
     // After a kill or a reboot, a service manager may have started the old etcd again.
     const etcd = new EtcdProcess(folder, record.node);
-    await stopEtcd(options, { etcd, listener: record.node, secret: options.gate.secret() }, task);
+    await stopEtcd(etcd, options.stopCommand, options.gate.secret(), task);
   }
   if (!record || record.state === 'withdrawn' || !folder.hasLog()) {
     return joinAsNew(options, record, task);

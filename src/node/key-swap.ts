@@ -9,7 +9,7 @@ import type { Credentials, Promotion } from '../contract/join.ts';
 import { parseJson } from '../core/input.ts';
 import { Directory } from './directory.ts';
 import { Failure } from './failure.ts';
-import { openAsOwner, readIfPresent } from './files.ts';
+import { openAsOwner, PUBLIC, readIfPresent, SECRET } from './files.ts';
 import type { NodeFolder } from './node-folder.ts';
 
 const NAME = 'next-key.json';
@@ -41,11 +41,11 @@ function readNextKey({ dir }: NodeFolder): NextKey {
 /** Call under the folder's lock. etcd reads the files at its next handshake. */
 export function finishKeySwap(folder: NodeFolder): void {
   const { key, serverCert, peerCert, clientCert, promotion } = readNextKey(folder);
-  folder.writeTls([
-    { name: 'node.key', text: key, mode: 0o600 },
-    { name: 'peer.crt', text: peerCert, mode: 0o644 },
-    { name: 'server.crt', text: serverCert, mode: 0o644 },
-    { name: 'client.crt', text: clientCert, mode: 0o644 },
+  folder.write('tls', [
+    { name: 'node.key', text: key, mode: SECRET },
+    { name: 'peer.crt', text: peerCert, mode: PUBLIC },
+    { name: 'server.crt', text: serverCert, mode: PUBLIC },
+    { name: 'client.crt', text: clientCert, mode: PUBLIC },
   ]);
   const record = folder.readRecord();
   if (record && record.state !== 'founding') folder.saveRecord({ ...record, promotion });
@@ -58,6 +58,6 @@ export function finishKeySwap(folder: NodeFolder): void {
 }
 
 export function swapKey(folder: NodeFolder, next: NextKey): void {
-  folder.writeTls([{ name: NAME, text: JSON.stringify(next), mode: 0o600 }]);
+  folder.write('tls', [{ name: NAME, text: JSON.stringify(next), mode: SECRET }]);
   finishKeySwap(folder);
 }

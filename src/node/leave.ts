@@ -79,12 +79,10 @@ async function stopRemovedEtcd(
   task.reporter.doing('Stopping etcd');
   // A signal is enough here: if a service manager starts a removed member again, it exits.
   if (options.stopCommand === null && (await etcd.stopEverywhere())) return;
-  await stopEtcd(options, { etcd, listener: node, secret: options.gate.secret() }, task).catch(
-    (error: unknown) => {
-      if (error instanceof Failure) error.notes.push('This node has left, and is no member.');
-      throw error;
-    },
-  );
+  await stopEtcd(etcd, options.stopCommand, options.gate.secret(), task).catch((error: unknown) => {
+    if (error instanceof Failure) error.notes.push('This node has left, and is no member.');
+    throw error;
+  });
 }
 
 /** Safe to run again. Once the folder says that the node has left, it needs no gate. */

@@ -1,3 +1,4 @@
+import { GateClient } from '../client/gate-client.ts';
 import type { Transport } from '../client/transport.ts';
 import type { Admission, Credentials, JoinRequest, Promotion } from '../contract/join.ts';
 import type { MintedToken, TokenRequest } from '../contract/tokens.ts';
@@ -6,6 +7,8 @@ import type { OfflineRenewFields } from '../core/joiner.ts';
 import type { ClusterKind } from '../core/names.ts';
 import type { KnownMember, SignsOfLife } from '../core/plans/recover.ts';
 import type { FormerCluster } from '../core/plans/recovered-voter.ts';
+import { parseToken } from '../core/token-text.ts';
+import type { GateContact } from './node-record.ts';
 
 export interface ReissueRequest extends OfflineRenewFields {
   /** The node's current promotion token, expired or not, whose limits the new one keeps. */
@@ -48,4 +51,13 @@ export interface LocalGate {
     request: JoinRequest,
   ): Promise<Pick<Admission, 'etcdConfig' | 'listeners' | 'credentials'>>;
   reissue(request: ReissueRequest): Promise<{ credentials: Credentials; promotion: Promotion }>;
+}
+
+export const operatorClient = (gate: LocalGate): GateClient =>
+  new GateClient(gate.transport, gate.operatorToken());
+
+/** The gate's folder knows no URL. With the pin, one that is given later can be verified. */
+export function contactOf(gate: LocalGate): GateContact {
+  const { pin } = parseToken(gate.createToken({ ttlSeconds: 1 }, { pin: true }).token);
+  return { servers: [], ca: null, pin };
 }

@@ -14,7 +14,7 @@ import { retry } from './retry.ts';
 import { ownCertificates, wasSignedOffline } from './revocation/own-certificates.ts';
 import type { Task } from './task.ts';
 
-/** The gate takes a certificate only from the holder of its key, so this is the last chance. */
+/** Reports the certificates that were signed offline. Only their key's holder may, so it must be done before the swap. */
 async function reportOffline(
   { client }: Connection,
   { folder, record }: Renewal,

@@ -1,10 +1,10 @@
+import * as fs from 'node:fs';
 import { join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { generateKey } from '../adapters/pki/keys.ts';
 import type { Credentials } from '../contract/join.ts';
-import { InvalidValue } from '../core/input.ts';
 import { checkGateConfig, refuseNewConflicts, refuseOtherPeerName } from './config-checks.ts';
-import { refuseUnusable } from './credentials.ts';
+import { csrFromKey, refuseUnusable } from './credentials.ts';
 import { Directory, type Owner } from './directory.ts';
 import { LOG_DIR } from './etcd-data.ts';
 import {
@@ -14,10 +14,11 @@ import {
   updateEtcdYaml,
   type SettingChange,
 } from './etcd-yaml.ts';
-import { Failure } from './failure.ts';
 import {
   openAsOwner,
+  PUBLIC,
   readIfPresent,
+  SECRET,
   setAside,
   statEntry,
   writeAtomically,
@@ -25,13 +26,9 @@ import {
 } from './files.ts';
 import { makeFolders, ownerToKeep } from './folder-owner.ts';
 import { formatRecord, memberNameOf, parseRecord, type NodeRecord } from './node-record.ts';
-import { portsWithList, withListKeys } from './revocation/config.ts';
-import { LIST_FILE, repairs, SINCE_FILE } from './revocation/files.ts';
+import { usesRevocationList, withListKeys } from './revocation/config.ts';
+import { LIST_FILE, repairRevocationList, SINCE_FILE } from './revocation/files.ts';
 import { keepingEarlier } from './revocation/own-certificates.ts';
-import * as fs from 'node:fs';
-
-const SECRET = 0o600;
-const PUBLIC = 0o644;
 
 const CREDENTIAL_FILES: Record<keyof Credentials, string> = {
   serverCert: 'server.crt',
@@ -93,21 +90,16 @@ export class NodeFolder {
     const saved = this.readKey();
     if (saved !== null) return saved;
     const key = fresh ?? generateKey();
-    this.#write('tls', [{ name: 'node.key', text: key, mode: SECRET }]);
+    this.write('tls', [{ name: 'node.key', text: key, mode: SECRET }]);
     return key;
   }
 
-  async csrFor(key: string): Promise<string> {
-    // The X.509 library is slow to load, and a member that only boots does not need it.
-    const { createCsr } = await import('../adapters/pki/node-key.ts');
-    return createCsr(key).catch((error: unknown) => {
-      if (!(error instanceof InvalidValue)) throw error;
-      throw new Failure('local', `${this.keyPath} ${error.problem}.`, { remedy: error.remedy });
-    });
+  csrFor(key: string): Promise<string> {
+    return csrFromKey(key, this.keyPath);
   }
 
   saveRecord(record: NodeRecord): void {
-    this.#write('.', [{ name: 'admission.json', text: formatRecord(record), mode: SECRET }]);
+    this.write('.', [{ name: 'admission.json', text: formatRecord(record), mode: SECRET }]);
   }
 
   /** Writes what etcd reads, and then the record, so that no record describes unwritten files. */
@@ -123,7 +115,7 @@ export class NodeFolder {
         ? updateEtcdYaml(this.dir, text, before, record)
         : renderEtcdYaml(this.dir, record);
     // A renewal must not make a restart due. So a node without the keys gets them with its next settings.
-    const hadList = this.usesRevocationList();
+    const hadList = usesRevocationList(this);
     const getsList = hadList || !credentials || text === null || !before || !this.hasLog();
     const config = getsList ? withListKeys(settled, this.revocationListPath) : settled;
     refuseNewConflicts(this.configPath, text ?? '', config);
@@ -132,33 +124,21 @@ export class NodeFolder {
       refuseOtherPeerName(this.configPath, config, credentials);
     }
     const hasNewCa = credentials ? this.#install(credentials) : false;
-    if (getsList) this.repairRevocationList();
+    if (getsList) repairRevocationList(this);
     if (getsList && !hadList && text !== null) {
-      this.writeTls([{ name: SINCE_FILE, text: '', mode: PUBLIC }]);
+      this.write('tls', [{ name: SINCE_FILE, text: '', mode: PUBLIC }]);
     }
 
     if (text !== null && !before) this.#setAside('.', ['etcd.yaml']);
     const settings = changedSettings(text ?? '', config);
     const isNewToEtcd = settings.some(needsRestart);
     const modifiedAt = isNewToEtcd ? undefined : this.#timeOf('etcd.yaml');
-    this.#write('.', [
+    this.write('.', [
       { name: 'etcd.yaml', text: config, mode: PUBLIC, modifiedAt },
       { name: 'name', text: memberNameOf(record), mode: PUBLIC },
     ]);
     this.saveRecord(record);
     return { settings, restartDue: hasNewCa || isNewToEtcd };
-  }
-
-  /** Puts an earlier `etcd.yaml` and its record back, with no check: etcd has run with them. */
-  restoreConfig(text: string | null, record: NodeRecord): void {
-    if (text !== null && text !== this.readConfig())
-      this.#write('.', [{ name: 'etcd.yaml', text, mode: PUBLIC }]);
-    if (formatRecord(record) !== readIfPresent(this.dir, 'admission.json')) this.saveRecord(record);
-  }
-
-  /** For a command's own progress. It must hold no secret. */
-  saveNote(name: string, text: string): void {
-    this.#write('.', [{ name, text, mode: PUBLIC }]);
   }
 
   /** Adds the lines that an earlier joingate left out of `etcd.yaml`. It needs no gate. */
@@ -167,23 +147,13 @@ export class NodeFolder {
     if (text === null) return { settings: [], restartDue: false };
     const config = updateEtcdYaml(this.dir, text, record, record);
     const settings = changedSettings(text, config);
-    if (settings.length > 0) this.#write('.', [{ name: 'etcd.yaml', text: config, mode: PUBLIC }]);
+    if (settings.length > 0) this.write('.', [{ name: 'etcd.yaml', text: config, mode: PUBLIC }]);
     return { settings, restartDue: settings.length > 0 };
   }
 
-  usesRevocationList(): boolean {
-    return portsWithList(this.readConfig() ?? '', this.revocationListPath) > 0;
-  }
-
-  /** Returns whether the list was missing or broken. It needs no gate. */
-  repairRevocationList(): boolean {
-    const files = repairs(this.dir);
-    if (files.length > 0) this.writeTls(files);
-    return files.length > 0;
-  }
-
-  writeTls(files: readonly NewFile[]): void {
-    this.#write('tls', files);
+  /** Puts files into the subfolder `below`, with the folder's owner. Nothing checks them: see `save`. */
+  write(below: '.' | 'tls', files: readonly NewFile[]): void {
+    Directory.use(this.dir, below, (directory) => writeAtomically(directory, files, this.#owner));
   }
 
   /** Whether etcd has written anything here, even if it never got as far as a log. */
@@ -227,17 +197,13 @@ export class NodeFolder {
       mode: PUBLIC,
       modifiedAt: keptCas.includes(name) ? this.#timeOf(`tls/${name}`) : undefined,
     }));
-    this.#write('tls', [...keepingEarlier(this), ...files]);
+    this.write('tls', [...keepingEarlier(this), ...files]);
     return keptCas.length < 2;
   }
 
   /** A write that needs no restart keeps a file's time, which `sync` compares with etcd's start. */
   #timeOf(file: string): Date | undefined {
     return statEntry(this.dir, file)?.mtime;
-  }
-
-  #write(below: string, files: readonly NewFile[]): void {
-    Directory.use(this.dir, below, (directory) => writeAtomically(directory, files, this.#owner));
   }
 
   #setAside(below: string, entries: readonly string[]): string {

@@ -10,7 +10,7 @@ import { Failure } from './failure.ts';
 import type { ConfigChanges, NodeFolder } from './node-folder.ts';
 import { memberNameOf, type MemberRecord } from './node-record.ts';
 import { retry } from './retry.ts';
-import { endingWith, SILENT, within, type Task } from './task.ts';
+import { endingWith, SILENT, taskFor, type Task } from './task.ts';
 
 const WITHDRAWAL_MS = 10 * SECOND_MS;
 const REMOVAL_CHECK_MS = 2 * SECOND_MS;
@@ -76,14 +76,14 @@ export const isGone = (error: unknown): error is GateRefusal | Refusal =>
 
 /** The refusal with which the gate says that this member is gone. Null if none comes in time. */
 const askIfRemoved = ({ record, client }: Learner): Promise<Error | null> =>
-  retry(within(REMOVAL_CHECK_MS, SILENT), ({ signal }) =>
+  retry(taskFor(REMOVAL_CHECK_MS, SILENT), ({ signal }) =>
     client.joinStatus(record.id, { signal }),
   ).then(
     () => null,
     (error: unknown) => (isGone(error) ? error : null),
   );
 
-async function stopEtcd({ etcd }: Learner): Promise<string[]> {
+async function stopOrWarn({ etcd }: Learner): Promise<string[]> {
   return (await etcd.stop()) ? [] : ['etcd still runs, and is no member. Stop it.'];
 }
 
@@ -97,13 +97,13 @@ async function giveUp(learner: Learner, error: unknown, task: Task): Promise<Vot
   if (isRefusal(cause, 'CLUSTER_RECOVERED') && !learner.record.former) throw cause;
   if (isGone(cause)) {
     saveState(learner, cause.code === 'NODE_REMOVED' ? 'promoted' : 'withdrawn', task);
-    reporter.note(...(await stopEtcd(learner)));
+    reporter.note(...(await stopOrWarn(learner)));
     throw cause;
   }
 
   reporter.doing('Withdrawing the admission');
   const tail = etcd.logTail();
-  const after = await askToWithdraw(learner, within(WITHDRAWAL_MS, reporter)).then(
+  const after = await askToWithdraw(learner, taskFor(WITHDRAWAL_MS, reporter)).then(
     (state) => saveState(learner, state, task),
     () => learner.record,
   );
@@ -119,7 +119,11 @@ async function giveUp(learner: Learner, error: unknown, task: Task): Promise<Vot
         : 'The gate did not confirm a withdrawal, so etcd was not stopped: it may be a voter. ' +
           'Run this command again to find out.',
   }[after.state];
-  const notes = [...tail, outcome, ...(after.state === 'withdrawn' ? await stopEtcd(learner) : [])];
+  const notes = [
+    ...tail,
+    outcome,
+    ...(after.state === 'withdrawn' ? await stopOrWarn(learner) : []),
+  ];
   if (cause instanceof Failure) cause.notes.push(...notes);
   else reporter.note(...notes);
   throw cause;

@@ -13,6 +13,7 @@ import type { NodeFolder } from './node-folder.ts';
 import { recordOf, sansOf, type MemberRecord, type NodeIdentity } from './node-record.ts';
 import type { Voter } from './promotion.ts';
 import { retry } from './retry.ts';
+import { usesRevocationList } from './revocation/config.ts';
 import { installRevocations } from './revocation/install.ts';
 import type { Task } from './task.ts';
 
@@ -83,7 +84,7 @@ export async function renewThrough(
   try {
     await requireFreeMetricsPort(renewed, folder.readConfig() ?? '');
     const changes = folder.save(renewed, admission.credentials);
-    if (folder.usesRevocationList()) await installRevocations(folder, admission.revoked);
+    if (usesRevocationList(folder)) await installRevocations(folder, admission.revoked);
     return { record: renewed, warnings: admission.warnings, changes };
   } catch (error) {
     if (error instanceof Failure && 'address' in request) {
@@ -124,7 +125,10 @@ async function confirmMember(
   }
 }
 
-/** With the CA at hand, a renewal needs no gate, no quorum and no valid token. A move needs etcd, and so does `online`. */
+/**
+ * With the CA at hand, a renewal needs no gate, no quorum and no valid token.
+ * A move needs the cluster. So does `online`, which then runs in place of the renewal.
+ */
 export async function renewLocally(
   gate: LocalGate,
   renewal: Renewal,

@@ -12,7 +12,7 @@ import type { NodeFolder } from './node-folder.ts';
 import { isClientEndpointOf, type NodeIdentity } from './node-record.ts';
 import { acceptsConnections, askPeerPort } from './ports.ts';
 import { retry } from './retry.ts';
-import { SILENT, within, type Task } from './task.ts';
+import { SILENT, taskFor, type Task } from './task.ts';
 
 /** How long the other founder gets to stop. One that has finished founding never will. */
 const RIVAL_WAIT_MS = 10 * SECOND_MS;
@@ -20,7 +20,7 @@ const PROBE_TIMEOUT_MS = 2 * SECOND_MS;
 const POLL_MS = 200;
 const JOIN_INSTEAD = 'To make this node a member of the other cluster, use joingate join.';
 
-export interface Founder {
+export interface FoundingHost {
   folder: NodeFolder;
   node: NodeIdentity;
   etcd: EtcdProcess;
@@ -36,7 +36,7 @@ const showsRival = (error: unknown): error is Refusal =>
   );
 
 /** Both founders see the same order, so only one of them waits for the other to stop. */
-async function isListedFirst({ gate, node }: Founder): Promise<boolean> {
+async function isListedFirst({ gate, node }: FoundingHost): Promise<boolean> {
   for (const endpoint of gate.endpoints) {
     const port = hostAndPort(endpoint)?.port ?? 0;
     for (const host of (await addressesOf(endpoint)).sort()) {
@@ -48,13 +48,13 @@ async function isListedFirst({ gate, node }: Founder): Promise<boolean> {
 }
 
 /** An interrupted `found` may be run again after others have joined, and they count on this node. */
-async function hasGrown({ folder, node }: Founder): Promise<boolean> {
-  const { signal } = within(PROBE_TIMEOUT_MS, SILENT);
+async function hasGrown({ folder, node }: FoundingHost): Promise<boolean> {
+  const { signal } = taskFor(PROBE_TIMEOUT_MS, SILENT);
   const members = (await askPeerPort(folder, node, '/members', signal)) ?? '';
   return [...members.matchAll(/"peerURLs"/g)].length > 1;
 }
 
-async function giveWay(founder: Founder, { reporter }: Task): Promise<void> {
+async function giveWay(founder: FoundingHost, { reporter }: Task): Promise<void> {
   // The files go first, so that neither a service manager nor a reboot can start etcd again.
   const aside = founder.folder.reset();
   const hasStopped = await founder.etcd.stopEverywhere();
@@ -66,7 +66,7 @@ async function giveWay(founder: Founder, { reporter }: Task): Promise<void> {
 
 /** Repeats `record` until it succeeds. If another founder wins, it undoes this one, and throws. */
 export async function recordUnlessBeaten(
-  founder: Founder,
+  founder: FoundingHost,
   record: () => Promise<Admission>,
   task: Task,
 ): Promise<Admission> {

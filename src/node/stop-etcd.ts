@@ -7,8 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND_MS } from '../core/limits.ts';
 import { environmentWithout, processesRunning, type EtcdProcess } from './etcd-process.ts';
 import { Failure } from './failure.ts';
-import type { Listener } from './node-record.ts';
-import type { NodeOptions } from './options.ts';
+import type { NodeFolder } from './node-folder.ts';
 import { isListening } from './ports.ts';
 import { openStartLog, startLogTail } from './start-log.ts';
 import type { Task } from './task.ts';
@@ -17,11 +16,9 @@ import type { Task } from './task.ts';
 const EXIT_WAIT_MS = 20 * SECOND_MS;
 const POLL_MS = 20;
 
-type StopOptions = Pick<NodeOptions, 'folder' | 'stopCommand'>;
-
 /** Returns how the command failed, with the end of its output, or null if it succeeded. */
 async function runStopCommand(
-  { folder }: StopOptions,
+  folder: NodeFolder,
   command: string,
   secret: string | null,
   { signal }: Task,
@@ -48,17 +45,18 @@ async function runStopCommand(
  * because a service manager would start any other etcd again while its data is being moved.
  */
 export async function stopEtcd(
-  options: StopOptions,
-  { etcd, listener, secret }: { etcd: EtcdProcess; listener: Listener; secret: string | null },
+  etcd: EtcdProcess,
+  stopCommand: string | null,
+  secret: string | null,
   task: Task,
 ): Promise<void> {
-  const { folder, stopCommand } = options;
+  const { folder, listener } = etcd;
   // etcd closes its ports before its files.
   const runs = async (): Promise<boolean> =>
     processesRunning(folder.configPath).length > 0 || isListening(listener);
   // The command runs even if no etcd does: a service manager may be about to start it again.
   const failure =
-    stopCommand === null ? null : await runStopCommand(options, stopCommand, secret, task);
+    stopCommand === null ? null : await runStopCommand(folder, stopCommand, secret, task);
   const isOurs = etcd.isStoppable;
   if (isOurs) await etcd.stop();
   const isEnding = isOurs || (stopCommand !== null && failure === null);

@@ -1,4 +1,7 @@
+import { Deadline } from '../client/deadline.ts';
 import type { Finding, MemberRef } from '../contract/common.ts';
+import { formatDuration } from '../core/durations.ts';
+import { Failure } from './failure.ts';
 
 /** Where a long command reports its progress. */
 export interface Reporter {
@@ -32,8 +35,8 @@ export interface Task {
   made: ChangesMade;
 }
 
-/** For work that must go on after its task has ended, or that has a shorter limit of its own. */
-export function within(timeoutMs: number, reporter: Reporter): Task {
+/** A task of its own, for work that must go on after the command's has ended. */
+export function taskFor(timeoutMs: number, reporter: Reporter): Task {
   // Node 20 collects the signal of AbortSignal.timeout once only a combined signal refers to it.
   const timer = new AbortController();
   setTimeout(() => timer.abort(), timeoutMs).unref();
@@ -45,6 +48,37 @@ export const endingWith = (task: Task, other: AbortSignal): Task => ({
   ...task,
   signal: AbortSignal.any([task.signal, other]),
 });
+
+/** Like `taskFor`, but it also ends with `task`. Its caller must expect it to run out of time. */
+export const limitedTo = (task: Task, timeoutMs: number, reporter = task.reporter): Task =>
+  endingWith(taskFor(timeoutMs, reporter), task.signal);
+
+/** Aborts with the Failure that a user is shown when time runs out. */
+export const deadlineIn = (timeoutMs: number, parent?: AbortSignal): Deadline =>
+  new Deadline(
+    timeoutMs,
+    () => new Failure('timeout', `Timed out after ${formatDuration(timeoutMs)}.`),
+    parent,
+  );
+
+/** Runs a part of the task under a shorter timeout. It leaves nothing on `task`, which may run for months. */
+export function withTimeout<T>(
+  task: Task,
+  timeoutMs: number,
+  work: (task: Task) => Promise<T>,
+): Promise<T> {
+  const deadline = deadlineIn(timeoutMs, task.signal);
+  return work({ ...task, signal: deadline.signal }).finally(() => deadline.end());
+}
+
+/** Aborts `graceMs` after the task ends, so that a request that is under way can still be answered. */
+export function withGrace({ signal }: Task, graceMs: number): AbortSignal {
+  const late = new AbortController();
+  signal.addEventListener('abort', () => {
+    setTimeout(() => late.abort(signal.reason), graceMs).unref();
+  });
+  return late.signal;
+}
 
 export const describeReplaced = ({ id, name }: MemberRef): string =>
   `Removed ${name} (${id}), which was dead.`;

@@ -8,6 +8,7 @@ import { MAX_SERIALS_ON_NODE } from '../../src/core/revocation/records.ts';
 import { GATE_ID, serialFor } from '../../src/core/revocation/serials.ts';
 import { NodeFolder } from '../../src/node/node-folder.ts';
 import { portsWithList, withListKeys } from '../../src/node/revocation/config.ts';
+import { repairRevocationList } from '../../src/node/revocation/files.ts';
 import { installRevocations } from '../../src/node/revocation/install.ts';
 import { listOn, serialOf } from '../revocation/holders.js';
 import { tempDir } from '../support/sandbox.js';
@@ -62,10 +63,10 @@ t.test('a repair never shortens a list whose copy is lost', async (t) => {
   await installRevocations(folder, lasting(1, 'abc'));
   const whole = readFileSync(folder.revocationListPath);
   rmSync(join(folder.dir, 'tls/revoked.json'));
-  t.equal(folder.repairRevocationList(), false);
+  t.equal(repairRevocationList(folder), false);
   t.same(readFileSync(folder.revocationListPath), whole);
   writeFileSync(folder.revocationListPath, whole.subarray(0, 50));
-  t.equal(folder.repairRevocationList(), true, 'with both lost, etcd gets an empty one');
+  t.equal(repairRevocationList(folder), true, 'with both lost, etcd gets an empty one');
   t.same([listOn(folder), existsSync(join(folder.dir, 'tls/revoked.json'))], [[], true]);
 });
 

@@ -1,6 +1,7 @@
 import { InvalidValue, shellWord } from '../../core/input.ts';
 import { phaseAfter, PHASES, rotateCommand, type Phase } from '../../core/rotation.ts';
 import { DIR_FLAG, JSON_FLAG, type CommandSpec } from '../command.ts';
+import { stepLines } from '../output/print.ts';
 
 const STATE: Record<Phase, string> = {
   trust: 'The folder has new etcd CAs beside the old ones, which still sign.',
@@ -15,13 +16,11 @@ function parsePhase(text: string): Phase {
 }
 
 /** What is left to do once a phase has been run. */
-function stepsAfter(phase: Phase, dir: string): string[] {
-  return [
-    'If a replica has its own copy of the folder, or a packed one, update that.',
-    `Restart the members onto these CAs: joingate rollout --dir ${dir} --wait`,
-    'Renew each client with "joingate client renew", and restart its application.',
-  ];
-}
+const stepsAfterPhase = (dir: string): string[] => [
+  'If a replica has its own copy of the folder, or a packed one, update that.',
+  `Restart the members onto these CAs: joingate rollout --dir ${dir} --wait`,
+  'Renew each client with "joingate client renew", and restart its application.',
+];
 
 const lastStep = (phase: Phase, dir: string): string =>
   phase === 'retire'
@@ -49,7 +48,7 @@ export const command: CommandSpec = {
     const { changed, leftBehind, waitingFor } = await rotate(flags.dir, request, wiring);
     const dir = shellWord(flags.dir);
     const isFinished = waitingFor?.length === 0;
-    const steps = [...(isFinished ? [] : stepsAfter(phase, dir)), lastStep(phase, dir)];
+    const steps = [...(isFinished ? [] : stepsAfterPhase(dir)), lastStep(phase, dir)];
     const next = phase === 'retire' ? null : phaseAfter(phase);
     const names = waitingFor?.map(({ name }) => name) ?? null;
     report({ phase, changed, next, leftBehind, waitingFor: names }, [
@@ -59,7 +58,7 @@ export const command: CommandSpec = {
         : []),
       ...(isFinished ? ['Everyone has finished this phase.'] : holdoutLines(waitingFor ?? [])),
       'Next:',
-      ...steps.map((step, index) => `  ${index + 1}. ${step}`),
+      ...stepLines(steps.map((text) => ({ text }))),
     ]);
   },
 };

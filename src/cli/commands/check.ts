@@ -7,7 +7,7 @@ import { joinRequestFor } from '../../node/node-record.ts';
 import { newIdentity, type IdentityOverrides } from '../../node/options.ts';
 import { retry } from '../../node/retry.ts';
 import type { ServerConfig } from '../../node/server-config.ts';
-import { JSON_FLAG, type CommandSpec, type Invocation } from '../command.ts';
+import { JSON_FLAG, timeoutFlag, type CommandSpec, type Invocation } from '../command.ts';
 import {
   NAME_FLAG,
   readEtcdVersion,
@@ -64,7 +64,7 @@ export const command: CommandSpec = {
     },
     { syntax: '--unit <name>', help: "that k3s or rke2 server's systemd unit, to read its flags" },
     { syntax: '--wait', help: 'wait through refusals that may clear by themselves' },
-    { syntax: '--timeout <time>', help: 'how long --wait waits', default: '30m' },
+    timeoutFlag('30m', 'how long --wait waits'),
     JSON_FLAG,
   ],
   example: `joingate check --wait --server https://10.0.0.11:9346 --token-file join.token \\

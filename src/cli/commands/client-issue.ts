@@ -1,15 +1,14 @@
-import { GateClient } from '../../client/gate-client.ts';
 import { parseDuration } from '../../core/durations.ts';
 import { InvalidValue, quoted, shellWord } from '../../core/input.ts';
 import { MAX_CLIENT_TTL_MS, SECOND_MS } from '../../core/limits.ts';
 import { readClientName } from '../../core/rules/clients.ts';
-import { parseToken } from '../../core/token-text.ts';
 import { ClientFolder } from '../../node/clients/folder.ts';
 import { issueInto } from '../../node/clients/obtain.ts';
 import { withFolderLock } from '../../node/folder-lock.ts';
 import type { Connection } from '../../node/gate-link.ts';
-import { CLIENT_TIMEOUT_FLAG, describeObtained, lastsUntil, OUT_FLAG } from '../client-folder.ts';
-import { JSON_FLAG, type CommandSpec, type Invocation } from '../command.ts';
+import { contactOf, operatorClient } from '../../node/local-gate.ts';
+import { describeObtained, lastsUntil, OUT_FLAG } from '../client-folder.ts';
+import { JSON_FLAG, timeoutFlag, type CommandSpec, type Invocation } from '../command.ts';
 import { CLIENT_FLAGS, withLink, withLocalGate, type ClientFlags } from '../reach-gate.ts';
 import { runTask } from '../run-task.ts';
 
@@ -33,11 +32,9 @@ function asOperator<T>(
 ): Promise<T> {
   if (flags.dir === undefined)
     return withLink(flags, invocation, async (link) => work(await link.asCaller()));
-  return withLocalGate(flags.dir, invocation, (gate) => {
-    const { pin } = parseToken(gate.createToken({ ttlSeconds: 1 }, { pin: true }).token);
-    const client = new GateClient(gate.transport, gate.operatorToken());
-    return work({ client, contact: { servers: [], ca: null, pin } });
-  });
+  return withLocalGate(flags.dir, invocation, (gate) =>
+    work({ client: operatorClient(gate), contact: contactOf(gate) }),
+  );
 }
 
 export const command: CommandSpec = {
@@ -48,7 +45,7 @@ export const command: CommandSpec = {
     OUT_FLAG,
     { syntax: '--ttl <time>', help: 'how long each of its certificates lasts (default: 365d)' },
     ...CLIENT_FLAGS,
-    CLIENT_TIMEOUT_FLAG,
+    timeoutFlag('30s'),
     JSON_FLAG,
   ],
   example: 'joingate client issue patroni-db1 --dir /etc/joingate --out /etc/patroni/etcd',

@@ -1,12 +1,12 @@
-import { GateClient } from '../../client/gate-client.ts';
 import { parseDuration } from '../../core/durations.ts';
 import { UsageError } from '../../core/input.ts';
 import { ClientFolder } from '../../node/clients/folder.ts';
 import { renewInto, requireClient, type Obtained } from '../../node/clients/obtain.ts';
 import { withFolderLock } from '../../node/folder-lock.ts';
 import type { Connection } from '../../node/gate-link.ts';
-import { CLIENT_TIMEOUT_FLAG, describeObtained, lastsUntil, OUT_FLAG } from '../client-folder.ts';
-import { JSON_FLAG, type CommandSpec, type Invocation } from '../command.ts';
+import { operatorClient } from '../../node/local-gate.ts';
+import { describeObtained, lastsUntil, OUT_FLAG } from '../client-folder.ts';
+import { JSON_FLAG, timeoutFlag, type CommandSpec, type Invocation } from '../command.ts';
 import {
   CA_FILE_FLAG,
   LOCAL_GATE_FLAG,
@@ -32,7 +32,7 @@ function asClient(
   const { gate: contact, token } = requireClient(folder);
   if (flags.dir !== undefined) {
     return withLocalGate(flags.dir, invocation, (gate) =>
-      work({ client: new GateClient(gate.transport, gate.operatorToken()), contact }),
+      work({ client: operatorClient(gate), contact }),
     );
   }
   if (contact.servers.length === 0 && !flags.server?.length) {
@@ -55,7 +55,7 @@ export const command: CommandSpec = {
     { ...SERVER_FLAG, help: "the gate's URL (default: the one that it last used)" },
     CA_FILE_FLAG,
     { ...LOCAL_GATE_FLAG, help: "sign with the gate's folder: also works after expiry" },
-    CLIENT_TIMEOUT_FLAG,
+    timeoutFlag('30s'),
     JSON_FLAG,
   ],
   example: 'joingate client renew --out /etc/patroni/etcd --if-expiring 90d',

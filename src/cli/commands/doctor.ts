@@ -8,7 +8,7 @@ import { counted } from '../../core/wording.ts';
 import { Failure } from '../../node/failure.ts';
 import { JSON_FLAG, type CommandSpec } from '../command.ts';
 import { EXIT, explain } from '../output/failures.ts';
-import { allFindingLines } from '../output/print.ts';
+import { allFindingLines, stepLines } from '../output/print.ts';
 import { withEtcdctlHint } from '../output/remedies.ts';
 import { clusterLine, formerVoterLines, memberLabel, memberTable } from '../output/tables.ts';
 import {
@@ -38,10 +38,7 @@ const recoveryLines = ({ survivor, steps }: Recovery): string[] => [
   'Restart the dead members first: that loses nothing.',
   `Only if they are gone for good, recover from ${memberLabel(survivor)},`,
   `which is the furthest ahead, at index ${survivor.appliedIndex}:`,
-  ...steps.flatMap(({ text, command }, index) => [
-    `  ${index + 1}. ${text}`,
-    ...(command === undefined ? [] : [`       ${command}`]),
-  ]),
+  ...stepLines(steps),
 ];
 
 /** Drops the advice to run `joingate doctor`, since that is the command that is running. */

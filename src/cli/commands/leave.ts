@@ -4,10 +4,10 @@ import { leave, type Departure } from '../../node/leave.ts';
 import { NodeFolder } from '../../node/node-folder.ts';
 import type { Task } from '../../node/task.ts';
 import { askYesOrNo } from '../ask.ts';
-import { JSON_FLAG, type CommandSpec } from '../command.ts';
-import { labelOf, NODE_DIR_FLAG, STOP_FLAG, type NodeFlags } from '../node-flags.ts';
+import { JSON_FLAG, timeoutFlag, type CommandSpec } from '../command.ts';
+import { labelOf, NODE_DIR_FLAG, readCommands, STOP_FLAG, type NodeFlags } from '../node-flags.ts';
 import { removalLines } from '../output/removal.ts';
-import { CA_FILE_FLAG, SERVER_FLAG, withLink, type ClientFlags } from '../reach-gate.ts';
+import { CA_FILE_FLAG, MEMBER_SERVER_FLAG, withLink, type ClientFlags } from '../reach-gate.ts';
 import { runTask } from '../run-task.ts';
 
 interface Flags extends Pick<NodeFlags, 'nodeDir' | 'stop' | 'timeout'>, ClientFlags {
@@ -33,18 +33,18 @@ export const command: CommandSpec = {
   summary: 'Remove this node, unless that would cost the quorum, and stop its etcd.',
   flags: [
     NODE_DIR_FLAG,
-    { ...SERVER_FLAG, help: "the gate's URL (default: the one that the node joined through)" },
+    MEMBER_SERVER_FLAG,
     CA_FILE_FLAG,
     { ...STOP_FLAG, help: 'a shell command that stops etcd (default: send it SIGTERM)' },
     { syntax: '--yes', help: 'do not ask on a terminal' },
-    { syntax: '--timeout <time>', help: 'how long to keep trying', default: '1m' },
+    timeoutFlag('1m'),
     JSON_FLAG,
   ],
   example: "joingate leave --node-dir /var/lib/joingate --stop 'systemctl stop joingate-etcd'",
   runsAsNode: true,
   async run(flags: Flags, invocation) {
     const folder = new NodeFolder(flags.nodeDir);
-    const stopCommand = flags.stop?.trim() ? flags.stop : null;
+    const { stopCommand } = readCommands(flags);
     const asks = process.stdin.isTTY && !flags.yes;
     const departure = await withLink(flags, invocation, (gate) =>
       runTask(flags, invocation, (task) =>

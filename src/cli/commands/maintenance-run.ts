@@ -3,8 +3,7 @@ import { UsageError } from '../../core/input.ts';
 import { environmentWithout } from '../../node/etcd-process.ts';
 import { isShuttingDown } from '../../node/maintenance/host-state.ts';
 import { begin, end } from '../../node/maintenance/lock.ts';
-import { runCommand } from '../../node/maintenance/run-command.ts';
-import { awaitTurnOnHost } from '../../node/maintenance/turn.ts';
+import { awaitOtherRuns, runCommand } from '../../node/maintenance/run-command.ts';
 import type { CommandSpec } from '../command.ts';
 import {
   BEGIN_FLAGS,
@@ -38,7 +37,7 @@ export const command: CommandSpec = {
     return withTarget(flags, invocation, async (find) => {
       const { target, member } = await runTask(flags, invocation, async (task) => {
         const target = await find(task);
-        await awaitTurnOnHost(target.memberId, task);
+        await awaitOtherRuns(target.memberId, task);
         return { target, ...(await begin(target, request, task)) };
       });
       printNote([`${target.name} is in maintenance.`]);

@@ -1,4 +1,4 @@
-import { isRefusal } from '../../client/errors.ts';
+import { isRefusal, nullIf } from '../../client/errors.ts';
 import type { Member, Removal } from '../../contract/members.ts';
 import { hostAndPort } from '../../core/addresses.ts';
 import { quoted } from '../../core/input.ts';
@@ -111,13 +111,11 @@ export const command: CommandSpec = {
         return;
       }
       if (process.stdin.isTTY && !flags.yes) await confirm(preview);
-      const removal = await client
-        .removeMember(preview.removed.id, { force, waitSeconds: WAIT_SECONDS })
-        .catch((error: unknown) => {
-          // It was there a moment ago: a replica removed it, and died before it could say so.
-          if (isRefusal(error, 'NOT_FOUND')) return preview;
-          throw error;
-        });
+      // If it is gone by now, a replica has removed it, and died before it could say so.
+      const removal =
+        (await client
+          .removeMember(preview.removed.id, { force, waitSeconds: WAIT_SECONDS })
+          .catch(nullIf('NOT_FOUND'))) ?? preview;
       invocation.report({ ...removal, changed: true }, removalLines('Removed', removal));
     });
   },

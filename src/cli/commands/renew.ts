@@ -9,7 +9,7 @@ import { relocated } from '../../node/options.ts';
 import { requireOwnAddress } from '../../node/ports.ts';
 import type { Voter } from '../../node/promotion.ts';
 import { renewLocally, renewThrough, requireMember, type Renewal } from '../../node/renew.ts';
-import { JSON_FLAG, type CommandSpec, type Invocation } from '../command.ts';
+import { JSON_FLAG, timeoutFlag, type CommandSpec, type Invocation } from '../command.ts';
 import {
   describeNode,
   labelOf,
@@ -24,7 +24,7 @@ import { toSecond } from '../output/tables.ts';
 import {
   CA_FILE_FLAG,
   LOCAL_GATE_FLAG,
-  SERVER_FLAG,
+  MEMBER_SERVER_FLAG,
   withLink,
   withLocalGate,
   type ClientFlags,
@@ -63,7 +63,7 @@ export const command: CommandSpec = {
   summary: "Replace a member's certificates, and update its settings.",
   flags: [
     NODE_DIR_FLAG,
-    { ...SERVER_FLAG, help: "the gate's URL (default: the one that the node joined through)" },
+    MEMBER_SERVER_FLAG,
     CA_FILE_FLAG,
     { ...LOCAL_GATE_FLAG, help: "sign with the gate's folder: works offline, and after expiry" },
     {
@@ -74,7 +74,7 @@ export const command: CommandSpec = {
     { syntax: '--address <ip>', help: 'move the member here; its etcd must be stopped' },
     LISTEN_ADDRESS_FLAG,
     SAN_FLAG,
-    { syntax: '--timeout <time>', help: 'how long to keep trying', default: '30s' },
+    timeoutFlag('30s'),
     JSON_FLAG,
   ],
   example: 'joingate renew --node-dir /var/lib/joingate --if-expiring 90d',

@@ -5,7 +5,7 @@ import { printable, UsageError } from '../../core/input.ts';
 import { Failure } from '../../node/failure.ts';
 import { retry } from '../../node/retry.ts';
 import type { Task } from '../../node/task.ts';
-import { JSON_FLAG, type CommandSpec, type Invocation } from '../command.ts';
+import { JSON_FLAG, timeoutFlag, type CommandSpec, type Invocation } from '../command.ts';
 import { EXIT } from '../output/failures.ts';
 import { differenceLines, outcomeLines } from '../output/rollout.ts';
 import { CLIENT_FLAGS, withClient, type ClientFlags } from '../reach-gate.ts';
@@ -84,7 +84,7 @@ export const command: CommandSpec = {
     { syntax: '--wait', help: 'show the progress, and exit 0 only once it is done' },
     { syntax: '--abort', help: 'give up the rollout that is running or halted' },
     { syntax: '--force', help: 'accept the outages of a cluster with one or two voters' },
-    { syntax: '--timeout <time>', help: 'how long --wait waits', default: '30m' },
+    timeoutFlag('30m', 'how long --wait waits'),
     JSON_FLAG,
   ],
   example: 'joingate rollout --dir /etc/joingate --wait',

@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { InvalidValue, quoted, UsageError } from '../../core/input.ts';
 import { formatBytes } from '../../core/wording.ts';
 import type { Destination, SnapshotClient } from '../../node/snapshots/save.ts';
-import { JSON_FLAG, type CommandSpec, type Invocation } from '../command.ts';
+import { JSON_FLAG, timeoutFlag, type CommandSpec, type Invocation } from '../command.ts';
 import { printNote } from '../output/print.ts';
 import { memberLabel } from '../output/tables.ts';
 import { CLIENT_FLAGS, withClient, type ClientFlags } from '../reach-gate.ts';
@@ -93,7 +93,7 @@ export const command: CommandSpec = {
     { syntax: '--to <folder>', help: 'in place of a file: add a dated one to this folder' },
     { syntax: '--keep <count>', help: `with --to, how many to keep (default: ${DEFAULT_KEEP})` },
     ...CLIENT_FLAGS,
-    { syntax: '--timeout <time>', help: 'when to give up', default: '1h' },
+    timeoutFlag('1h', 'when to give up'),
     JSON_FLAG,
   ],
   example: 'joingate snapshot save --dir /etc/joingate --to /var/backups/joingate',

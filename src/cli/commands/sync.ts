@@ -3,24 +3,29 @@ import type { GateLink } from '../../node/gate-link.ts';
 import { NodeFolder } from '../../node/node-folder.ts';
 import type { SyncOptions } from '../../node/sync/step.ts';
 import type { Task } from '../../node/task.ts';
-import { JSON_FLAG, type CommandSpec, type Invocation } from '../command.ts';
-import { describeNode, labelOf, NODE_DIR_FLAG, type NodeFlags } from '../node-flags.ts';
+import { JSON_FLAG, timeoutFlag, type CommandSpec, type Invocation } from '../command.ts';
+import {
+  describeNode,
+  labelOf,
+  NODE_DIR_FLAG,
+  readCommands,
+  type NodeFlags,
+} from '../node-flags.ts';
 import { explain } from '../output/failures.ts';
 import { troubleLog } from '../output/trouble-log.ts';
-import { CA_FILE_FLAG, SERVER_FLAG, withLink, type ClientFlags } from '../reach-gate.ts';
+import { CA_FILE_FLAG, MEMBER_SERVER_FLAG, withLink, type ClientFlags } from '../reach-gate.ts';
 import { runTask } from '../run-task.ts';
 
 interface Flags extends NodeFlags, ClientFlags {
   watch?: boolean;
 }
 
-function optionsOf({ nodeDir, start, stop, watch = false }: Flags, gate: GateLink): SyncOptions {
+function optionsOf(flags: Flags, gate: GateLink): SyncOptions {
   return {
-    folder: new NodeFolder(nodeDir),
+    folder: new NodeFolder(flags.nodeDir),
     gate,
-    startCommand: start?.trim() ? start : null,
-    stopCommand: stop?.trim() ? stop : null,
-    watches: watch,
+    ...readCommands(flags),
+    watches: flags.watch ?? false,
     overrides: {},
     etcdVersion: null,
     replace: false,
@@ -57,23 +62,20 @@ export const command: CommandSpec = {
   summary: "Bring a member's certificates, CAs and settings up to date.",
   flags: [
     NODE_DIR_FLAG,
-    { ...SERVER_FLAG, help: "the gate's URL (default: the one that the node joined through)" },
+    MEMBER_SERVER_FLAG,
     CA_FILE_FLAG,
     { syntax: '--watch', help: 'keep running, and follow every change' },
     { syntax: '--start <command>', help: 'a shell command that starts etcd' },
     { syntax: '--stop <command>', help: 'a shell command that stops etcd' },
-    {
-      syntax: '--timeout <time>',
-      help: 'how long to keep trying, without --watch',
-      default: '30m',
-    },
+    timeoutFlag('30m', 'how long to keep trying, without --watch'),
     JSON_FLAG,
   ],
   example: `joingate sync --node-dir /var/lib/joingate --watch \\
   --start 'systemctl start joingate-etcd' --stop 'systemctl stop joingate-etcd'`,
   runsAsNode: true,
   async run(flags: Flags, invocation) {
-    if (!flags.start?.trim() !== !flags.stop?.trim()) {
+    const { startCommand, stopCommand } = readCommands(flags);
+    if (!startCommand !== !stopCommand) {
       throw new UsageError('sync restarts etcd only with both --start and --stop. Give both.');
     }
     if (flags.watch) invocation.wiring.keepHeapSmall();

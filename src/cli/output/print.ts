@@ -1,4 +1,5 @@
 import type { Finding } from '../../contract/common.ts';
+import type { Step } from '../../core/distribution-recovery.ts';
 import { printable } from '../../core/input.ts';
 import { severityOf } from '../../core/verdict.ts';
 import { splitRemedy } from '../../core/wording.ts';
@@ -51,3 +52,13 @@ export const allFindingLines = (findings: readonly Finding[], label = 'Warning')
       finding,
     ),
   );
+
+export const stepLines = (steps: readonly Step[]): string[] =>
+  steps.flatMap(({ text, command }, index) => [
+    `  ${index + 1}. ${text}`,
+    ...(command === undefined ? [] : [`       ${command}`]),
+  ]);
+
+/** Drops numbers, so that a cause is not shown again each time its lag or countdown changes. */
+export const gistOf = (lines: readonly string[]): string =>
+  lines.join().replace(/[\d.]+(ms|s|m|h)?/g, '');

@@ -5,12 +5,6 @@ import { shellWord } from '../../core/input.ts';
 import type { Progress } from '../../node/recovery/progress.ts';
 import type { Preview } from '../../node/recovery/recover.ts';
 
-export const stepLines = (steps: readonly Step[]): string[] =>
-  steps.flatMap(({ text, command }, index) => [
-    `  ${index + 1}. ${text}`,
-    ...(command === undefined ? [] : [`       ${command}`]),
-  ]);
-
 const STALE_WATCHERS =
   'Restart every client that watches or caches, such as kube-apiserver, or it may keep stale data.';
 

@@ -3,15 +3,12 @@ import { formatDuration } from '../../core/durations.ts';
 import { printable } from '../../core/input.ts';
 import { SECOND_MS } from '../../core/limits.ts';
 import type { Reporter } from '../../node/task.ts';
-import { allFindingLines, findingLines, printNote, withoutTokens } from './print.ts';
+import { allFindingLines, findingLines, gistOf, printNote, withoutTokens } from './print.ts';
 
 const REPEAT_MS = 30 * SECOND_MS;
 const FRAME_MS = 100;
 const SPINNER = '|/-\\';
 const CLEAR_LINE = '\r\x1b[K';
-
-/** Drops numbers, so that a cause is not shown again each time its lag or countdown changes. */
-const gistOf = (lines: readonly string[]): string => lines.join().replace(/[\d.]+(ms|s|m|h)?/g, '');
 
 /** Plain lines, for a log. A cause is shown at once, and again now and then while it lasts. */
 class PlainReporter implements Reporter {

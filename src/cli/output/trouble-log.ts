@@ -1,10 +1,7 @@
 import type { Trouble } from '../../node/sync/watch.ts';
 import type { Reporter } from '../../node/task.ts';
 import { explain } from './failures.ts';
-import { allFindingLines } from './print.ts';
-
-/** Drops numbers, so that a cause is not new each time its lag or its time changes. */
-const gistOf = (lines: readonly string[]): string => lines.join().replace(/\d+/g, '');
+import { allFindingLines, gistOf } from './print.ts';
 
 /** For a service's log: each trouble when it begins, and a line when the last has ended. */
 export function troubleLog(reporter: Reporter): (trouble: Trouble) => void {

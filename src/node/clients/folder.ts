@@ -5,18 +5,24 @@ import { join, resolve } from 'node:path';
 import type { ClientStatus, IssuedClient } from '../../contract/clients.ts';
 import { certificatesIn } from '../../core/certificates.ts';
 import { isoTime } from '../../core/durations.ts';
-import { InvalidValue, parseJson, printable, shellWord, UsageError } from '../../core/input.ts';
+import { parseJson, printable, shellWord, UsageError } from '../../core/input.ts';
 import { canonicalSerial } from '../../core/revocation/serials.ts';
-import { leafFault } from '../credentials.ts';
+import { csrFromKey, leafFault } from '../credentials.ts';
 import { Directory } from '../directory.ts';
 import { Failure } from '../failure.ts';
-import { readIfPresent, statEntry, writeAtomically, type NewFile } from '../files.ts';
+import {
+  PUBLIC,
+  readIfPresent,
+  SECRET,
+  statEntry,
+  writeAtomically,
+  type NewFile,
+} from '../files.ts';
 import { makeFolder } from '../folder-owner.ts';
 import type { GateContact } from '../node-record.ts';
 
 const FORMAT_VERSION = 1;
-const SECRET = 0o600;
-const PUBLIC = 0o644;
+
 const STATE = 'client.json';
 const [CA, CERTIFICATE, KEY, ENV] = ['ca.crt', 'client.crt', 'client.key', 'etcd.env'];
 
@@ -76,12 +82,8 @@ export class ClientFolder {
     );
   }
 
-  async csrFor(key: string): Promise<string> {
-    const { createCsr } = await import('../../adapters/pki/node-key.ts');
-    return createCsr(key).catch((error: unknown) => {
-      if (!(error instanceof InvalidValue)) throw error;
-      throw new Failure('local', `${this.paths.key} ${error.problem}.`, { remedy: LOST_KEY });
-    });
+  csrFor(key: string): Promise<string> {
+    return csrFromKey(key, this.paths.key, LOST_KEY);
   }
 
   /** Null unless etcd could accept the saved certificate now. */

@@ -1,7 +1,7 @@
 /** Gets a client's certificate from the gate into its folder. */
 
 import { generateKey } from '../../adapters/pki/keys.ts';
-import { GateRefusal, GateUnreachable, isRefusal } from '../../client/errors.ts';
+import { GateRefusal, GateUnreachable, isRefusal, nullIf } from '../../client/errors.ts';
 import type { ClientStatus } from '../../contract/clients.ts';
 import { Refusal } from '../../core/findings.ts';
 import { Failure } from '../failure.ts';
@@ -27,13 +27,6 @@ const obtained = (status: ClientStatus, isNew: boolean, changed = isNew): Obtain
   expiresAt: Date.parse(status.expiresAt),
   endpoints: status.endpoints,
 });
-
-const nullIf =
-  (code: GateRefusal['code']) =>
-  (error: unknown): null => {
-    if (isRefusal(error, code)) return null;
-    throw error;
-  };
 
 function refuseOtherClient(folder: ClientFolder, saved: ClientState, wanted: ClientState): void {
   const pins = [saved.gate.pin, wanted.gate.pin];

@@ -9,11 +9,11 @@ import { foundersAwaited } from '../../core/rules/founding.ts';
 import type { NodeFolder } from '../node-folder.ts';
 import type { NodeIdentity } from '../node-record.ts';
 import { acceptsConnections, askEtcd, peerSocket } from '../ports.ts';
-import { endingWith, within, type Task } from '../task.ts';
+import { endingWith, limitedTo, type Task } from '../task.ts';
 
 const POLL_MS = 20;
-/** How long each founder leaves to the one before it. */
-const TURN_MS = 500;
+/** How long a founder waits for each one that should start before it. */
+const HEAD_START_MS = 500;
 
 export interface Peers {
   folder: NodeFolder;
@@ -21,16 +21,13 @@ export interface Peers {
   founders: readonly Founder[];
 }
 
-const limited = (task: Task, durationMs: number): AbortSignal =>
-  endingWith(within(durationMs, task.reporter), task.signal).signal;
-
 /** It is polled, and an attempt at TLS costs far more than a refused connection. */
 export const etcdAnswers = async (
   folder: NodeFolder,
   at: Parameters<typeof askEtcd>[1],
   signal: AbortSignal,
 ): Promise<boolean> =>
-  (await acceptsConnections({ host: at.host, port: at.port }, TURN_MS)) &&
+  (await acceptsConnections({ host: at.host, port: at.port }, HEAD_START_MS)) &&
   (await askEtcd(folder, at, '/version', signal)) !== null;
 
 function answers(
@@ -47,12 +44,12 @@ function answers(
  * of their URLs. Two that start at once thus wait a second for each other. So a founder lets one
  * that comes before it in that order start first, if that is on its way.
  */
-export async function awaitTurn(peers: Peers, task: Task): Promise<void> {
+export async function awaitEarlierFounder(peers: Peers, task: Task): Promise<void> {
   const { node, founders } = peers;
   const earlier = founders.filter((one) => founderPeerUrl(one) < founderPeerUrl(node));
   if (earlier.length === 0) return;
   const done = new AbortController();
-  const signal = limited(endingWith(task, done.signal), earlier.length * TURN_MS);
+  const { signal } = limitedTo(endingWith(task, done.signal), earlier.length * HEAD_START_MS);
   await Promise.all(
     earlier.map(async (one) => {
       while (!signal.aborted && !(await answers(peers, one, signal))) await sleep(POLL_MS);
@@ -64,7 +61,7 @@ export async function awaitTurn(peers: Peers, task: Task): Promise<void> {
 /** Throws a retryable refusal, which names the founders that are awaited, unless a majority runs. */
 export async function requireMajority(peers: Peers, task: Task): Promise<void> {
   const { founders } = peers;
-  const signal = limited(task, SECOND_MS);
+  const { signal } = limitedTo(task, SECOND_MS);
   const isUp = await Promise.all(founders.map((one) => answers(peers, one, signal)));
   task.signal.throwIfAborted();
   const started = founders.filter((_, index) => isUp[index]);

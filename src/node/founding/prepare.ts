@@ -5,7 +5,7 @@ import { isRefusal } from '../../client/errors.ts';
 import { Refusal } from '../../core/findings.ts';
 import type { Founder } from '../../core/founding.ts';
 import { readDataIdentity } from '../etcd-data.ts';
-import { Failure } from '../failure.ts';
+import { gateIsTooOld } from '../failure.ts';
 import { defaultAddress, installedEtcdVersion } from '../host.ts';
 import type { NodeFolder } from '../node-folder.ts';
 import { joinRequestFor, type FounderRecord } from '../node-record.ts';
@@ -17,13 +17,10 @@ import { asListed } from './token.ts';
 
 /** A replica of an earlier release has neither of a founder's routes. */
 export function explainOldGate(error: unknown): never {
-  if (!isRefusal(error, 'NOT_FOUND')) throw error;
-  throw new Failure('refused', 'The gate is too old to know founding tokens.', {
-    remedy: 'Upgrade every replica of the gate, and run this again.',
-  });
+  throw isRefusal(error, 'NOT_FOUND') ? gateIsTooOld('to know founding tokens') : error;
 }
 
-/** The gate agrees if the whole cluster is down. The old log still shows that this founder has started. */
+/** If the whole cluster is down, the gate cannot see that this founder has started before. Its old log can. */
 function refuseSameCluster(folder: NodeFolder, clusterId: string): void {
   const data = readDataIdentity(folder.dir, 'data');
   if (data?.clusterId !== clusterId) return;

@@ -15,8 +15,8 @@ import { isListening, peerSocket } from '../ports.ts';
 import type { Voter } from '../promotion.ts';
 import { retry } from '../retry.ts';
 import { installRevocations } from '../revocation/install.ts';
-import { endingWith, within, type Task } from '../task.ts';
-import { awaitTurn, etcdAnswers, requireMajority } from './peers.ts';
+import { endingWith, limitedTo, taskFor, type Task } from '../task.ts';
+import { awaitEarlierFounder, etcdAnswers, requireMajority } from './peers.ts';
 import { explainOldGate } from './prepare.ts';
 
 const POLL_MS = 20;
@@ -31,7 +31,7 @@ async function soon(
   task: Task,
   condition: (signal: AbortSignal) => boolean | Promise<boolean>,
 ): Promise<boolean> {
-  const { signal } = endingWith(within(QUIET_WAIT_MS, task.reporter), task.signal);
+  const { signal } = limitedTo(task, QUIET_WAIT_MS);
   while (!signal.aborted) {
     if (await condition(signal)) return true;
     await sleep(POLL_MS);
@@ -71,7 +71,7 @@ function untilRecorded(
   const attempt: AskGate = async (options) => {
     record = await forbidFounding(folder, record, task);
     if (!hasStarted(record) || !(await servesSoon(folder, record, task))) {
-      if (!(await isListening(node))) await confirmStart(folder, node, etcd, task);
+      if (!(await isListening(node))) await confirmStart(etcd, task);
       await requireMajority({ folder, node, founders: founding.founders }, task);
     }
     return askGate(options);
@@ -82,7 +82,7 @@ function untilRecorded(
 /** A removed member's etcd ends as it starts, and the removal is then the real cause. */
 async function realCause(error: unknown, askGate: AskGate, { reporter }: Task): Promise<unknown> {
   if (!(error instanceof Failure) || error.kind !== 'local') return error;
-  const { signal } = within(QUIET_WAIT_MS, reporter);
+  const { signal } = taskFor(QUIET_WAIT_MS, reporter);
   const answer = await askGate({ signal }).catch((refusal: unknown) => refusal);
   return isRefusal(answer, 'NODE_REMOVED', 'ALREADY_FOUNDED') ? answer : error;
 }
@@ -97,7 +97,8 @@ export async function startFounder(
   const { id, clusterId, memberId, founders, callback } = founding;
   const etcd = new EtcdProcess(folder, node);
   await etcd.claimPorts();
-  if (!folder.hasLog() && startCommand !== null) await awaitTurn({ folder, node, founders }, task);
+  if (!folder.hasLog() && startCommand !== null)
+    await awaitEarlierFounder({ folder, node, founders }, task);
   task.signal.throwIfAborted();
   etcd.start(startCommand, gate.secret(), task.reporter);
   task.reporter.doing(`Waiting for the cluster ${clusterId} to form`);

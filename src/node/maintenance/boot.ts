@@ -10,7 +10,7 @@ import type { EtcdProcess } from '../etcd-process.ts';
 import type { GateLink } from '../gate-link.ts';
 import type { MemberRecord } from '../node-record.ts';
 import { retry } from '../retry.ts';
-import { endingWith, within, type Task } from '../task.ts';
+import { limitedTo, type Task } from '../task.ts';
 import { bootId } from './host-state.ts';
 
 const ASK_MS = 2 * SECOND_MS;
@@ -43,11 +43,11 @@ export async function endMaintenanceAtBoot(
   task: Task,
 ): Promise<void> {
   if (member && !member.maintenance) return;
-  const { reporter, signal, made } = task;
+  const { reporter, made } = task;
   const end = async (limitMs: number, waits: boolean): Promise<void> => {
     const { client } = await gate.asMember(record);
     const hasEnded = await retry(
-      endingWith(within(limitMs, reporter), signal),
+      limitedTo(task, limitMs),
       (options) => endEarlierMaintenance(client, options),
       { only: (error) => waits && !(error instanceof GateUnreachable) },
     );

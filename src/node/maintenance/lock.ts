@@ -1,6 +1,5 @@
 /** Takes and releases the cluster's maintenance lock, waiting as long as the task allows. */
 
-import { setTimeout as sleep } from 'node:timers/promises';
 import { GateRefusal, isRefusal } from '../../client/errors.ts';
 import type { GateClient } from '../../client/gate-client.ts';
 import type {
@@ -9,9 +8,9 @@ import type {
   MaintenanceResult,
 } from '../../contract/maintenance.ts';
 import { SECOND_MS } from '../../core/limits.ts';
-import { Failure } from '../failure.ts';
+import { Failure, gateIsTooOld } from '../failure.ts';
 import { retry } from '../retry.ts';
-import type { Task } from '../task.ts';
+import { withGrace, type Task } from '../task.ts';
 
 /** For the answer to a request that is under way when the task ends. */
 const GRACE_MS = 5 * SECOND_MS;
@@ -32,9 +31,7 @@ export interface Target {
 function explainOldGate(error: unknown): never {
   if (!(error instanceof GateRefusal) || !error.message.includes('route has this path'))
     throw error;
-  throw new Failure('refused', 'The gate is too old to have the maintenance lock.', {
-    remedy: 'Upgrade joingate on every replica of the gate.',
-  });
+  throw gateIsTooOld('to have the maintenance lock');
 }
 
 /** If the task ends just as the lock is granted, it is given back: the caller will not use it. */
@@ -43,11 +40,7 @@ export async function begin(
   request: MaintenanceRequest,
   task: Task,
 ): Promise<MaintenanceResult> {
-  const late = new AbortController();
-  task.signal.addEventListener('abort', () => {
-    void sleep(GRACE_MS, null, { ref: false }).then(() => late.abort(task.signal.reason));
-  });
-  const { signal } = late;
+  const signal = withGrace(task, GRACE_MS);
   task.reporter.doing(`Asking whether ${name} may go down`);
   const result = await retry(task, ({ waitSeconds }) =>
     client.beginMaintenance(id, { ...request, bootId }, { signal, waitSeconds }),

@@ -1,6 +1,8 @@
 import { spawn } from 'node:child_process';
 import { constants } from 'node:os';
 import { quoted } from '../../core/input.ts';
+import { awaitLock } from '../host-lock.ts';
+import type { Task } from '../task.ts';
 
 const SIGNALS = ['SIGHUP', 'SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGUSR2'] as const;
 
@@ -32,4 +34,15 @@ export function runCommand(
   }).finally(() => {
     for (const signal of SIGNALS) process.off(signal, passOn);
   });
+}
+
+/**
+ * To the gate, all of a host's `maintenance run` commands are one job, so that one can go on after
+ * another was killed. So they keep each other out by a lock on the host, until their process ends.
+ */
+export async function awaitOtherRuns(memberId: string, { reporter, signal }: Task): Promise<void> {
+  if (process.platform !== 'linux') return;
+  const onWait = (): void =>
+    reporter.waiting('Another joingate maintenance run on this host is working on this member.');
+  (await awaitLock(`maintenance-${memberId}`, onWait, signal)).unref();
 }

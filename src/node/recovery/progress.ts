@@ -6,7 +6,7 @@ import { isMap } from '../../files/read.ts';
 import { Directory } from '../directory.ts';
 import { readDataIdentity } from '../etcd-data.ts';
 import { Failure } from '../failure.ts';
-import { readIfPresent, writeAtomically } from '../files.ts';
+import { readIfPresent, SECRET, writeAtomically } from '../files.ts';
 import { ownerToKeep } from '../folder-owner.ts';
 import type { NodeFolder } from '../node-folder.ts';
 import { NEW_DATA, WORKSPACE } from './workspace.ts';
@@ -42,7 +42,7 @@ export function readProgress({ dir }: NodeFolder): Progress | null {
 
 export function saveProgress({ dir }: NodeFolder, progress: Progress): void {
   const text = `${JSON.stringify({ version: FORMAT_VERSION, ...progress }, null, 2)}\n`;
-  const [file, owner] = [{ name: PROGRESS_FILE, text, mode: 0o600 }, ownerToKeep(dir)];
+  const [file, owner] = [{ name: PROGRESS_FILE, text, mode: SECRET }, ownerToKeep(dir)];
   Directory.use(dir, '.', (top) => writeAtomically(top, [file], owner));
 }
 

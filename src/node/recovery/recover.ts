@@ -85,7 +85,7 @@ async function goOn(
   const saved = folder.readRecord();
   if (progress.isFinished && saved?.state === 'promoted') {
     const etcd = dryRun ? null : await restartEtcd(options, saved, null, task);
-    if (etcd?.status === 'started') await confirmStart(folder, node, etcd, task);
+    if (etcd?.status === 'started') await confirmStart(etcd, task);
     return { kind: 'done-already', record: saved, progress, aside: null };
   }
   if (dryRun) return { kind: 'unfinished', progress };

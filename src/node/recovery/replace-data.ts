@@ -53,10 +53,9 @@ export async function requireStoppable(
 }
 
 async function stopOldEtcd({ options, node }: Replacement, task: Task): Promise<void> {
-  const listener = oldListener(options.folder, node);
-  if (options.stopCommand !== null) task.reporter.doing('Stopping etcd');
-  const etcd = new EtcdProcess(options.folder, listener);
-  await stopEtcd(options, { etcd, listener, secret: null }, task);
+  const { folder, stopCommand } = options;
+  if (stopCommand !== null) task.reporter.doing('Stopping etcd');
+  await stopEtcd(new EtcdProcess(folder, oldListener(folder, node)), stopCommand, null, task);
 }
 
 /** Leaves checked data in the workspace, and etcd stopped. */

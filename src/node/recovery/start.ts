@@ -2,18 +2,11 @@
 
 import type { Admission } from '../../contract/join.ts';
 import { Refusal } from '../../core/findings.ts';
-import { parseToken } from '../../core/token-text.ts';
 import { EtcdProcess } from '../etcd-process.ts';
 import { Failure } from '../failure.ts';
-import type { LocalGate } from '../local-gate.ts';
+import { contactOf, type LocalGate } from '../local-gate.ts';
 import type { NodeFolder } from '../node-folder.ts';
-import {
-  joinRequestFor,
-  recordOf,
-  type GateContact,
-  type MemberRecord,
-  type NodeIdentity,
-} from '../node-record.ts';
+import { joinRequestFor, recordOf, type MemberRecord, type NodeIdentity } from '../node-record.ts';
 import type { NodeOptions } from '../options.ts';
 import { retry } from '../retry.ts';
 import { installRevocations } from '../revocation/install.ts';
@@ -32,11 +25,6 @@ export async function prepareMember(
   const csr = await folder.csrFor(folder.ensureKey());
   const { etcdConfig, credentials } = await gate.prepareFounder({ ...joinRequestFor(node), csr });
   return { etcdConfig: { ...etcdConfig, 'initial-cluster-state': 'existing' }, credentials };
-}
-
-function contactOf(gate: LocalGate): GateContact {
-  const { pin } = parseToken(gate.createToken({ ttlSeconds: 1 }, { pin: true }).token);
-  return { servers: [], ca: null, pin };
 }
 
 function quietAtFirst(reporter: Reporter): Reporter {

@@ -1,5 +1,6 @@
 /** The keys of `etcd.yaml` that name the revocation list. etcd does not document them, and every series reads them. */
 
+import type { NodeFolder } from '../node-folder.ts';
 import { line, spanOf } from '../yaml-lines.ts';
 
 const SECTIONS = ['ClientTLSInfo', 'PeerTLSInfo'];
@@ -16,6 +17,9 @@ export const portsWithList = (text: string, path: string): number =>
   SECTIONS.filter((section) =>
     namesList(text.split('\n'), section, JSON.stringify(path).slice(1, -1)),
   ).length;
+
+export const usesRevocationList = (folder: NodeFolder): boolean =>
+  portsWithList(folder.readConfig() ?? '', folder.revocationListPath) > 0;
 
 /** A section's other keys stay, and so does a list that the operator has named there. */
 export function withListKeys(text: string, path: string): string {

@@ -6,7 +6,8 @@
 import { createHash } from 'node:crypto';
 import { parseJson } from '../../core/input.ts';
 import type { IssuedCertificate } from '../../core/revocation/records.ts';
-import { readBytesIfPresent, readIfPresent, type NewFile } from '../files.ts';
+import { PUBLIC, readBytesIfPresent, readIfPresent, type NewFile } from '../files.ts';
+import type { NodeFolder } from '../node-folder.ts';
 
 export const LIST_FILE = 'revoked.crl';
 const COPY_FILE = 'revoked.json';
@@ -46,7 +47,7 @@ export const filesOf = (list: SavedList): NewFile[] =>
   [
     { name: COPY_FILE, text: `${JSON.stringify({ checksum: checksumOf(list), list })}\n` },
     { name: LIST_FILE, text: Buffer.from(list.crl, 'base64') },
-  ].map((file) => ({ ...file, mode: 0o644 }));
+  ].map((file) => ({ ...file, mode: PUBLIC }));
 
 /** Whether the bytes are one DER sequence, neither cut short nor followed by more. */
 function isWhole(der: Buffer): boolean {
@@ -60,6 +61,13 @@ export function repairs(dir: string): NewFile[] {
   const [copy, list] = [readCopy(dir), readList(dir)];
   if (copy) return list?.toString('base64') === copy.crl ? [] : filesOf(copy).slice(1);
   return list && isWhole(list) ? [] : filesOf(NO_LIST);
+}
+
+/** Returns whether the list was missing or broken. It needs no gate. */
+export function repairRevocationList(folder: NodeFolder): boolean {
+  const files = repairs(folder.dir);
+  if (files.length > 0) folder.write('tls', files);
+  return files.length > 0;
 }
 
 export const LIST_REPAIRED = `tls/${LIST_FILE} was missing or damaged, and has been written again.`;

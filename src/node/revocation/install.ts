@@ -7,7 +7,14 @@ import { MAX_SERIALS_ON_NODE, type IssuedCertificate } from '../../core/revocati
 import { canonicalSerial, GATE_ID, memberIdIn } from '../../core/revocation/serials.ts';
 import { Failure } from '../failure.ts';
 import type { NodeFolder } from '../node-folder.ts';
-import { filesOf, NO_LIST, readCopy, readList, type SavedList } from './files.ts';
+import {
+  filesOf,
+  NO_LIST,
+  readCopy,
+  readList,
+  repairRevocationList,
+  type SavedList,
+} from './files.ts';
 import { serialsInUse } from './own-certificates.ts';
 
 /** The last time that X.509 can state. */
@@ -66,8 +73,8 @@ export async function installRevocations(
         ? saved.crl
         : await encode(certificates),
   };
-  if (isDeepStrictEqual(list, saved)) folder.repairRevocationList();
-  else folder.writeTls(filesOf(list));
+  if (isDeepStrictEqual(list, saved)) repairRevocationList(folder);
+  else folder.write('tls', filesOf(list));
   const before = new Set(known.map(({ serial }) => serial));
   return certificates.filter(({ serial }) => !before.has(serial)).length;
 }

@@ -5,7 +5,7 @@ import { certificatesIn, keyIdOf } from '../../core/certificates.ts';
 import { asIssued } from '../../core/revocation/certificates.ts';
 import { MAX_SERIALS_PER_HOLDER } from '../../core/revocation/records.ts';
 import { memberIdIn } from '../../core/revocation/serials.ts';
-import { readIfPresent, type NewFile } from '../files.ts';
+import { PUBLIC, readIfPresent, type NewFile } from '../files.ts';
 import type { NodeFolder } from '../node-folder.ts';
 
 const EARLIER_FILE = 'earlier.crt';
@@ -49,5 +49,5 @@ export function keepingEarlier(folder: NodeFolder): NewFile[] {
   const kept = ownCertificates(folder)
     .filter(wasSignedOffline)
     .slice(-MAX_SERIALS_PER_HOLDER / 2);
-  return [{ name: EARLIER_FILE, text: kept.map(String).join(''), mode: 0o644 }];
+  return [{ name: EARLIER_FILE, text: kept.map(String).join(''), mode: PUBLIC }];
 }

@@ -12,7 +12,7 @@ import { installedEtcdVersion } from '../host.ts';
 import type { NodeFolder } from '../node-folder.ts';
 import type { MemberRecord } from '../node-record.ts';
 import { askPeerPort } from '../ports.ts';
-import { SILENT, within } from '../task.ts';
+import { SILENT, taskFor } from '../task.ts';
 import { withTurnSettings } from './settings.ts';
 
 /** The cluster's version rises some seconds after the last member of an upgrade has restarted. */
@@ -25,7 +25,7 @@ async function refuseSkippedSeries(folder: NodeFolder, { node }: MemberRecord): 
   if (!installed) return;
   const giveUpAt = performance.now() + VERSION_RISES_MS;
   for (;;) {
-    const text = await askPeerPort(folder, node, '/version', within(SECOND_MS, SILENT).signal);
+    const text = await askPeerPort(folder, node, '/version', taskFor(SECOND_MS, SILENT).signal);
     const versions = parseJson(text ?? '') as Record<string, string | undefined> | null;
     const [cluster] = minorsOf([{ version: versions?.etcdcluster ?? null }]);
     const [running] = minorsOf([{ version: versions?.etcdserver ?? null }]);

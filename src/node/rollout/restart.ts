@@ -1,7 +1,7 @@
 /** Restarts a node's etcd onto new settings, and back onto the old ones if it does not come back. */
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { GateRefusal, isRefusal } from '../../client/errors.ts';
+import { GateRefusal, isRefusal, nullIf } from '../../client/errors.ts';
 import { formatDuration } from '../../core/durations.ts';
 import { MINUTE_MS } from '../../core/limits.ts';
 import type { TurnSettings } from '../../core/rollout.ts';
@@ -12,16 +12,14 @@ import { Failure } from '../failure.ts';
 import { statEntry } from '../files.ts';
 import type { MemberRecord } from '../node-record.ts';
 import { isListening } from '../ports.ts';
-import { requireMember } from '../renew.ts';
 import { retry } from '../retry.ts';
 import { stopEtcd } from '../stop-etcd.ts';
-import { briefly } from '../sync/briefly.ts';
 import { changedSinceStart } from '../sync/running-etcd.ts';
 import type { StepResult, SyncOptions } from '../sync/step.ts';
-import { endingWith, SILENT, type Task } from '../task.ts';
+import { endingWith, SILENT, withTimeout, type Task } from '../task.ts';
 import { checkTurn } from './checks.ts';
 import { etcdLogTail, toLine } from './etcd-log.ts';
-import { saveTurn, type OpenTurn } from './turn-file.ts';
+import { restoreConfig, saveTurn, type OpenTurn } from './turn-file.ts';
 
 /** Longer than systemd waits before it kills a service. */
 const STOP_MS = 2 * MINUTE_MS;
@@ -99,7 +97,7 @@ export class Restart {
     const { failure = { reason: '', log: [], isBack: false } } = turn;
     if (turn.phase === 'undoing') {
       this.#task.reporter.note(`${failure.reason} It gets its old configuration again.`);
-      this.#restore(turn);
+      restoreConfig(this.#options.folder, turn);
       // One that runs with the old file already may be working, and the lock may be gone by now.
       if (changedSinceStart(this.#options.folder)?.includes('etcd.yaml') ?? true)
         await this.#stop().catch((error: unknown) => this.#note(error));
@@ -131,7 +129,7 @@ export class Restart {
       return (error as Error).message;
     }
     // The gate is asked meanwhile, since it often sees a healthy member before this check ends.
-    const starting = confirmStart(this.#options.folder, this.#record.node, this.#etcd, task).then(
+    const starting = confirmStart(this.#etcd, task).then(
       () => null,
       (error: unknown) => (error as Error).message.replace(' This node is still a member.', ''),
     );
@@ -165,17 +163,17 @@ export class Restart {
     const { client } = await this.#options.gate.asMember(this.#record);
     await client
       .endTurn(this.#record.id, { rolloutId, failure }, { signal, waitSeconds: 1 })
-      .catch((error: unknown) => {
-        if (!isRefusal(error, ...GONE)) throw error;
-      });
+      .catch(nullIf(...GONE));
     this.#save({ ...turn, phase: 'over' });
   }
 
   /** A signal to `sync` does not interrupt it, as nothing would then start etcd again. */
   #stop(): Promise<void> {
-    const target = { etcd: this.#etcd, listener: this.#record.node, secret: null };
+    const { stopCommand } = this.#options;
     const task = { ...this.#task, signal: new AbortController().signal };
-    return briefly(task, (limited) => stopEtcd(this.#options, target, limited), STOP_MS);
+    return withTimeout(task, STOP_MS, (limited) =>
+      stopEtcd(this.#etcd, stopCommand, null, limited),
+    );
   }
 
   async #start(): Promise<void> {
@@ -187,22 +185,16 @@ export class Restart {
       this.#etcd.start(startCommand, null, this.#task.reporter);
   }
 
-  #restore({ before: { yaml, etcdConfig, listeners } }: OpenTurn): void {
-    const { folder } = this.#options;
-    folder.restoreConfig(yaml, { ...requireMember(folder), etcdConfig, listeners });
-  }
-
   async #restoreAndStart(turn: OpenTurn): Promise<void> {
     try {
-      this.#restore(turn);
+      restoreConfig(this.#options.folder, turn);
     } finally {
       await this.#start().catch((error: unknown) => this.#note(error));
     }
   }
 
   async #runs(): Promise<boolean> {
-    const { folder } = this.#options;
-    const runs = await confirmStart(folder, this.#record.node, this.#etcd, this.#task).then(
+    const runs = await confirmStart(this.#etcd, this.#task).then(
       () => this.#etcd.status !== 'not-started',
       () => false,
     );

@@ -2,7 +2,7 @@
 
 import { IDENTITY_KEYS, parseTuning, type EtcdConfig } from '../../core/etcd-config.ts';
 import { InvalidValue } from '../../core/input.ts';
-import { splitTuning } from '../../core/listeners.ts';
+import { joinTuning, splitTuning } from '../../core/listeners.ts';
 import type { TurnSettings } from '../../core/rollout.ts';
 import type { MemberRecord } from '../node-record.ts';
 
@@ -13,13 +13,9 @@ const keysOf = ({ etcdConfig }: MemberRecord, isIdentity: boolean): EtcdConfig =
 
 /** Under the names that the gate's settings use. Undefined if this joingate does not accept them. */
 export function settingsOf(record: MemberRecord): EtcdConfig | undefined {
-  const { metricsPort, cipherSuites, allowClientsWithoutCerts } = record.listeners ?? {};
+  const { allowClientsWithoutCerts } = record.listeners ?? {};
   try {
-    const tuning = parseTuning({
-      ...keysOf(record, false),
-      ...(metricsPort !== undefined && { 'metrics-port': metricsPort }),
-      ...(cipherSuites && { 'cipher-suites': cipherSuites }),
-    });
+    const tuning = joinTuning(keysOf(record, false), record.listeners);
     return { ...tuning, ...(allowClientsWithoutCerts && { allowClientsWithoutCerts }) };
   } catch (error) {
     if (error instanceof InvalidValue) return undefined;

@@ -2,9 +2,10 @@
 
 import type { TurnResult } from '../../contract/rollout.ts';
 import { parseJson } from '../../core/input.ts';
-import { openAsOwner, readIfPresent } from '../files.ts';
+import { openAsOwner, PUBLIC, readIfPresent } from '../files.ts';
 import type { NodeFolder } from '../node-folder.ts';
-import type { MemberRecord } from '../node-record.ts';
+import { formatRecord, type MemberRecord } from '../node-record.ts';
+import { requireMember } from '../renew.ts';
 
 const NAME = 'rollout.json';
 
@@ -42,6 +43,17 @@ export function saveTurn<Turn extends Omit<OpenTurn, 'phase'> & { phase: string 
   record: MemberRecord,
   turn: Turn,
 ): Turn {
-  folder.saveNote(NAME, `${JSON.stringify({ ...turn, member: whoseTurn(record) }, null, 2)}\n`);
+  const text = `${JSON.stringify({ ...turn, member: whoseTurn(record) }, null, 2)}\n`;
+  folder.write('.', [{ name: NAME, text, mode: PUBLIC }]);
   return turn;
+}
+
+/** Puts the earlier `etcd.yaml` and its record back, with no check: etcd has run with them. */
+export function restoreConfig(folder: NodeFolder, { before }: OpenTurn): void {
+  const { yaml, etcdConfig, listeners } = before;
+  const current = requireMember(folder);
+  const restored = { ...current, etcdConfig, listeners };
+  if (yaml !== null && yaml !== folder.readConfig())
+    folder.write('.', [{ name: 'etcd.yaml', text: yaml, mode: PUBLIC }]);
+  if (formatRecord(restored) !== formatRecord(current)) folder.saveRecord(restored);
 }

@@ -10,8 +10,7 @@ import { credentialFault, firstExpiry } from '../credentials.ts';
 import type { NodeFolder } from '../node-folder.ts';
 import { renewThrough } from '../renew.ts';
 import { leavesOf } from '../revocation/own-certificates.ts';
-import { briefly } from './briefly.ts';
-import type { StepInput, StepResult } from './step.ts';
+import { briefly, type StepInput, type StepResult } from './step.ts';
 
 type Authorities = DesiredState['authorities'];
 
@@ -38,7 +37,7 @@ function dueAt(leaf: X509Certificate, authority?: Authorities['server']): number
 }
 
 /** When the node's certificates are to be renewed. Unusable ones are due now. */
-export function renewalDueAt(folder: NodeFolder, authorities?: Authorities): number {
+function renewalDueAt(folder: NodeFolder, authorities?: Authorities): number {
   if (credentialFault(folder)) return 0;
   return Math.min(
     ...LEAVES.map(([file, ca]) => {
@@ -58,7 +57,7 @@ export async function renewCertificates({
 }: Omit<StepInput, 'desired'> & Partial<StepInput>): Promise<StepResult> {
   const dueInMs = (): number => renewalDueAt(folder, desired?.authorities) - Date.now();
   const leftMs = dueInMs();
-  // Only an edit of the gate's records can revoke a member's own certificate, and the others obey it.
+  // An edit of the gate's records can put this member's certificate on the list. The others then refuse it.
   const inUse = new Set(leavesOf(folder).map((leaf) => asIssued(leaf).serial));
   const isRevoked = desired?.revocation?.revoked.some(({ serial }) => inUse.has(serial));
   if (leftMs > 0 && !isRevoked && !desired?.mustRenew) return { againInMs: leftMs };

@@ -3,13 +3,12 @@
 import { GateRefusal } from '../../client/errors.ts';
 import { SECOND_MS } from '../../core/limits.ts';
 import { ENDED_AFTER_BOOT, endEarlierMaintenance } from '../maintenance/boot.ts';
-import { briefly } from './briefly.ts';
-import type { StepInput, StepResult } from './step.ts';
+import { briefly, type StepInput, type StepResult } from './step.ts';
 
 /** Without `--watch` there is no next pass, so the gate waits for a member that is catching up. */
 const WAIT_SECONDS = 3;
 
-/** No process outlives its boot, so one answer from the gate is enough. */
+/** The host cannot boot again while this process runs, so the gate is asked only until it has answered. */
 let isSettled = false;
 
 export async function endMaintenance({

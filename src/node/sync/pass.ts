@@ -5,14 +5,15 @@ import { GateRefusal, isRefusal } from '../../client/errors.ts';
 import type { Finding } from '../../contract/common.ts';
 import type { DesiredState } from '../../contract/sync.ts';
 import { EtcdProcess } from '../etcd-process.ts';
-import { Failure } from '../failure.ts';
+import { gateIsTooOld } from '../failure.ts';
 import { withFolderLock } from '../folder-lock.ts';
 import { hasOpenKeySwap } from '../key-swap.ts';
 import type { NodeFolder } from '../node-folder.ts';
 import type { MemberRecord } from '../node-record.ts';
 import { requireMember } from '../renew.ts';
 import { retry } from '../retry.ts';
-import { LIST_REPAIRED, repairs } from '../revocation/files.ts';
+import { usesRevocationList } from '../revocation/config.ts';
+import { LIST_REPAIRED, repairRevocationList, repairs } from '../revocation/files.ts';
 import { stopEtcd } from '../stop-etcd.ts';
 import type { Task } from '../task.ts';
 import { renewCertificates } from './certificates.ts';
@@ -40,11 +41,6 @@ export interface Wait {
 
 type Work = () => Promise<StepResult> | StepResult;
 
-const gateIsTooOld = (): Failure =>
-  new Failure('refused', 'The gate is too old for sync, which can only renew through it.', {
-    remedy: 'Upgrade joingate on every replica of the gate.',
-  });
-
 /** Null for a node that is on its way back after a recovery: it is in neither cluster. */
 async function ask(
   { gate, watches }: SyncOptions,
@@ -69,8 +65,8 @@ async function stopRemoved(
   task: Task,
 ): Promise<void> {
   if (options.stopCommand === null) return;
-  const target = { etcd: new EtcdProcess(options.folder, node), listener: node, secret: null };
-  await stopEtcd(options, target, task).catch((why: unknown) =>
+  const etcd = new EtcdProcess(options.folder, node);
+  await stopEtcd(etcd, options.stopCommand, null, task).catch((why: unknown) =>
     task.reporter.note((why as Error).message),
   );
 }
@@ -90,7 +86,8 @@ function workFor(
     return STEPS.map((step) => async () => step({ ...(await input()), desired: heard }));
   }
   if (heard?.code === 'NOT_FOUND') {
-    return [async () => renewCertificates(await input()), () => Promise.reject(gateIsTooOld())];
+    const tooOld = gateIsTooOld('for sync, which can only renew through it');
+    return [async () => renewCertificates(await input()), () => Promise.reject(tooOld)];
   }
   if (heard?.code === 'NODE_REMOVED') {
     return [() => stopRemoved(options, record, task).then(() => Promise.reject(heard))];
@@ -98,13 +95,12 @@ function workFor(
   return [() => rejoin(options, record, heard, task)];
 }
 
-/** Before the gate is asked, as it may depend on this etcd, which nobody reaches without its list and its key. */
+/** Runs before the gate is asked: the gate may need this etcd, which accepts nobody while its list or key is broken. */
 async function repairFolder(folder: NodeFolder, task: Task): Promise<void> {
-  const lacksList = folder.usesRevocationList() && repairs(folder.dir).length > 0;
+  const lacksList = usesRevocationList(folder) && repairs(folder.dir).length > 0;
   // Taking the lock finishes a swap.
   if (!lacksList && !hasOpenKeySwap(folder.dir)) return;
-  const repair = (): Promise<boolean> =>
-    Promise.resolve(lacksList && folder.repairRevocationList());
+  const repair = (): Promise<boolean> => Promise.resolve(lacksList && repairRevocationList(folder));
   if (await withFolderLock(folder.dir, repair, { ...task, isSync: true })) {
     task.reporter.note(LIST_REPAIRED);
   }

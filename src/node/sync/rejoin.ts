@@ -2,28 +2,24 @@
 
 import type { GateRefusal } from '../../client/errors.ts';
 import { Refusal } from '../../core/findings.ts';
-import { shellWord } from '../../core/input.ts';
 import { MINUTE_MS } from '../../core/limits.ts';
 import { leaveOldCluster } from '../come-back.ts';
 import { refuseForeignData } from '../etcd-data.ts';
 import { EtcdProcess } from '../etcd-process.ts';
 import { joinUnderLock } from '../join.ts';
 import { memberNameOf, type MemberRecord } from '../node-record.ts';
-import { briefly } from './briefly.ts';
-import { controlsEtcd, type StepResult, type SyncOptions } from './step.ts';
-import type { Task } from '../task.ts';
+import { controlsEtcd, giveCommands, type StepResult, type SyncOptions } from './step.ts';
+import { withTimeout, type Task } from '../task.ts';
 
 /** As for the `join` command. */
 const REJOIN_MS = 30 * MINUTE_MS;
 
-function needsCommands({ folder }: SyncOptions, heard: GateRefusal | null): Refusal {
-  const commands = "--start 'systemctl start joingate-etcd' --stop 'systemctl stop joingate-etcd'";
-  return new Refusal({
+const needsCommands = (options: SyncOptions, heard: GateRefusal | null): Refusal =>
+  new Refusal({
     code: 'CLUSTER_RECOVERED',
     message: heard?.message ?? 'This node has left its old cluster, and is not yet in the new one.',
-    remedy: `sync can rejoin only with commands that start and stop etcd. With the shipped units, run: joingate sync --node-dir ${shellWord(folder.dir)} ${commands}`,
+    remedy: giveCommands(options, 'rejoin'),
   });
-}
 
 /** `heard` is null for a rejoin that an earlier run began. */
 export async function rejoin(
@@ -43,5 +39,5 @@ export async function rejoin(
     const done = [`${memberNameOf(voter)} is a voter of the recovered cluster ${voter.clusterId}.`];
     return { done, againInMs: 0 };
   };
-  return briefly(task, comeBack, REJOIN_MS);
+  return withTimeout(task, REJOIN_MS, comeBack);
 }

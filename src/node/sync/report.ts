@@ -1,14 +1,13 @@
-/** Tells the gate how this node stands, if that is not what the gate has on record. */
+/** Sends the gate this node's report, unless it has the same one on record. */
 
 import { isDeepStrictEqual } from 'node:util';
 import type { NodeReport } from '../../core/node-report.ts';
 import { restartPending } from '../../core/rules/node-reports.ts';
 import { memberNameOf } from '../node-record.ts';
 import { settingsOf } from '../rollout/settings.ts';
-import { briefly } from './briefly.ts';
 import { revocationReport } from './revocation.ts';
 import { changedSinceStart } from './running-etcd.ts';
-import { controlsEtcd, type Step, type StepInput } from './step.ts';
+import { briefly, controlsEtcd, type Step, type StepInput } from './step.ts';
 
 /** Each new value is a write to etcd, so nothing here may change while the node is idle. */
 function describe({ options, record, desired }: StepInput): NodeReport {

@@ -11,9 +11,8 @@ import { portsWithList } from '../revocation/config.ts';
 import { readCopy, SINCE_FILE } from '../revocation/files.ts';
 import { installRevocations } from '../revocation/install.ts';
 import { ownCertificates } from '../revocation/own-certificates.ts';
-import { briefly } from './briefly.ts';
 import { changedSinceStart } from './running-etcd.ts';
-import type { Step } from './step.ts';
+import { briefly, type Step } from './step.ts';
 
 export const installRevocationList: Step = async ({ options: { folder }, desired }) => {
   const added = await installRevocations(folder, desired.revocation?.revoked);

@@ -2,7 +2,6 @@
 
 import { GateRefusal } from '../../client/errors.ts';
 import { bundlesOf } from '../../core/certificates.ts';
-import { shellWord } from '../../core/input.ts';
 import { SECOND_MS } from '../../core/limits.ts';
 import { Failure } from '../failure.ts';
 import { withFolderLock } from '../folder-lock.ts';
@@ -13,11 +12,17 @@ import { retry } from '../retry.ts';
 import { Restart } from '../rollout/restart.ts';
 import { readTurn, saveTurn } from '../rollout/turn-file.ts';
 import type { Task } from '../task.ts';
-import { controlsEtcd, type Step, type StepResult, type SyncOptions } from './step.ts';
+import {
+  controlsEtcd,
+  giveCommands,
+  type Step,
+  type StepResult,
+  type SyncOptions,
+} from './step.ts';
 
-const needsCommands = ({ folder }: SyncOptions): Failure =>
+const needsCommands = (options: SyncOptions): Failure =>
   new Failure('refused', 'A rollout waits for this node to restart its etcd.', {
-    remedy: `sync can do that only with commands that start and stop etcd. With the shipped units, run: joingate sync --node-dir ${shellWord(folder.dir)} --start 'systemctl start joingate-etcd' --stop 'systemctl stop joingate-etcd'`,
+    remedy: giveCommands(options, 'do that'),
   });
 
 /** Runs before the gate is asked, which may have no cluster to ask until this etcd is back. */
