@@ -114,13 +114,18 @@ async function startAndRecord(
   }
 }
 
+interface Founded {
+  record: MemberRecord;
+  isNew: boolean;
+}
+
 /** Starts the first member of a new cluster. On a member's folder it only starts etcd. */
-export const found = (
+export function found(
   options: NodeOptions,
   withGate: <T>(work: (gate: LocalGate) => Promise<T>) => Promise<T>,
   task: Task,
-): Promise<{ record: MemberRecord; isNew: boolean }> =>
-  withFolderLock(options.folder.dir, async () => {
+): Promise<Founded> {
+  const work = async (): Promise<Founded> => {
     const { folder } = options;
     refuseUnfinishedRecovery(folder);
     const saved = await adoptRestoredData(folder, null, task);
@@ -139,4 +144,6 @@ export const found = (
       const founding = saved && folder.hasLog() ? saved : await prepare(options, gate);
       return { record: await startAndRecord(options, gate, founding, task), isNew: true };
     });
-  });
+  };
+  return withFolderLock(options.folder.dir, work, task);
+}

@@ -2,8 +2,9 @@ import { X509Certificate } from 'node:crypto';
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { withFolderLock } from '../../src/node/folder-lock.ts';
 import { json, roster, says, Site } from '../e2e/site.js';
-import { cli, START_ETCD, STOP_ETCD } from '../support/cli.js';
+import { cli, launchCli, START_ETCD, STOP_ETCD } from '../support/cli.js';
 import { succeeded } from '../support/processes.js';
 import { tempDir } from '../support/sandbox.js';
 import { until } from '../support/until.js';
@@ -29,6 +30,24 @@ await t.test('a folder of no member, or --start without --stop, is refused', asy
   t.match(await sync({ dir: tempDir('empty') }), { code: 1, stderr: /not the folder of a member/ });
   t.match(await sync(birch, '--start', START_ETCD), { code: 2, stderr: /Give both/ });
 });
+
+await t.test(
+  'a command that waits for sync to free the folder says so, and can be ended',
+  async (t) => {
+    const gate = ['--dir', site.dir];
+    const whileBusy = async () => {
+      for (const command of ['renew', 'found', 'recover']) {
+        const waiting = launchCli([command, '--node-dir', ash.dir, ...gate, '--timeout', '0']);
+        await says(waiting, /Waiting for another joingate command/);
+        waiting.kill('SIGINT');
+        t.match(await waiting.done, { code: 1, stderr: /Interrupted by SIGINT/ }, command);
+      }
+      const late = await cli(['renew', '--node-dir', ash.dir, ...gate, '--timeout', '1ms']);
+      t.match(late, { code: 4, stderr: /Timed out/ });
+    };
+    await withFolderLock(ash.dir, whileBusy, { isSync: true });
+  },
+);
 
 await t.test('damaged certificates are renewed, and the settings stay as they are', async (t) => {
   appendFileSync(join(site.dir, 'joingate.yaml'), 'etcdConfig:\n  snapshot-count: 5000\n');

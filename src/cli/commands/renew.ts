@@ -9,6 +9,7 @@ import { relocated } from '../../node/options.ts';
 import { requireOwnAddress } from '../../node/ports.ts';
 import type { Voter } from '../../node/promotion.ts';
 import { renewLocally, renewThrough, requireMember, type Renewal } from '../../node/renew.ts';
+import type { Task } from '../../node/task.ts';
 import { JSON_FLAG, timeoutFlag, type CommandSpec, type Invocation } from '../command.ts';
 import {
   describeNode,
@@ -36,20 +37,54 @@ interface Flags extends NodeFlags, ClientFlags {
   newKey?: boolean;
 }
 
-const renew = (renewal: Renewal, flags: Flags, invocation: Invocation): Promise<Voter> =>
-  runTask(flags, invocation, (task) =>
-    flags.dir === undefined
-      ? withLink(flags, invocation, async (link) =>
-          (flags.newKey ? replaceKey : renewThrough)(
-            await link.asMember(renewal.record),
-            renewal,
-            task,
-          ),
-        )
-      : withLocalGate(flags.dir, invocation, (gate) =>
-          renewLocally(gate, renewal, task, flags.newKey ? replaceKey : undefined),
+const renew = (
+  renewal: Renewal,
+  flags: Flags,
+  invocation: Invocation,
+  task: Task,
+): Promise<Voter> =>
+  flags.dir === undefined
+    ? withLink(flags, invocation, async (link) =>
+        (flags.newKey ? replaceKey : renewThrough)(
+          await link.asMember(renewal.record),
+          renewal,
+          task,
         ),
-  );
+      )
+    : withLocalGate(flags.dir, invocation, (gate) =>
+        renewLocally(gate, renewal, task, flags.newKey ? replaceKey : undefined),
+      );
+
+async function renewIfDue(
+  folder: NodeFolder,
+  flags: Flags,
+  invocation: Invocation,
+  task: Task,
+): Promise<Voter & { renewed: boolean; hasMoved: boolean }> {
+  const dueWithinMs = invocation.parse('ifExpiring', flags.ifExpiring, parseDuration) ?? Infinity;
+  const overrides = readOverrides(flags, invocation);
+  const record = requireMember(folder);
+  const node = relocated(record.node, overrides);
+  const hasMoved = node.address !== record.node.address;
+  const isMove = hasMoved || node.listenAddress !== record.node.listenAddress;
+  const hasSameSans = node.sans.join() === record.node.sans.join();
+  const isDue = credentialFault(folder) !== null || firstExpiry(folder) - Date.now() <= dueWithinMs;
+  if (isMove && flags.newKey) {
+    throw new UsageError('--new-key cannot go with a new address. Move the member first.');
+  }
+  if (isMove) await requireOwnAddress(node);
+  else if (hasSameSans && !isDue) {
+    return {
+      record,
+      warnings: [],
+      changes: folder.completeConfig(record),
+      renewed: false,
+      hasMoved,
+    };
+  }
+  const voter = await renew({ folder, record, node }, flags, invocation, task);
+  return { ...voter, renewed: true, hasMoved };
+}
 
 const RESTART_DUE =
   'A restart is due: etcd reads its settings and its CAs only as it starts. ' +
@@ -80,58 +115,34 @@ export const command: CommandSpec = {
   example: 'joingate renew --node-dir /var/lib/joingate --if-expiring 90d',
   runsAsNode: true,
   async run(flags: Flags, invocation) {
-    const dueWithinMs = invocation.parse('ifExpiring', flags.ifExpiring, parseDuration) ?? Infinity;
-    const overrides = readOverrides(flags, invocation);
     const folder = new NodeFolder(flags.nodeDir);
-    const report = (
-      { record, warnings, changes }: Voter,
-      renewed: boolean,
-      hasMoved = false,
-    ): void => {
-      const { settings = [], restartDue = false } = changes ?? {};
-      const expiresAt = isoTime(firstExpiry(folder));
-      const changed = renewed || settings.length > 0;
-      const verdict = renewed ? 'Renewed' : 'Not due';
-      printNote(allFindingLines(warnings));
-      invocation.report(
-        {
-          ...describeNode(record, folder),
-          renewed,
-          expiresAt,
-          warnings,
-          settings,
-          restartDue,
-          changed,
-        },
-        [
-          `${verdict}: the certificates of ${labelOf(record)} last until ${toSecond(expiresAt)}.`,
-          ...(renewed && flags.newKey ? [KEY_REPLACED] : []),
-          ...settings.map(describeChange),
-          ...(hasMoved ? [`It is now at ${record.node.address}. Start its etcd.`] : []),
-          ...(restartDue && !hasMoved ? [RESTART_DUE] : []),
-        ],
-      );
-    };
-
-    await withFolderLock(folder.dir, async () => {
-      const record = requireMember(folder);
-      const node = relocated(record.node, overrides);
-      const isMove = (['address', 'listenAddress'] as const).some(
-        (at) => node[at] !== record.node[at],
-      );
-      const hasSameSans = node.sans.join() === record.node.sans.join();
-      const isDue =
-        credentialFault(folder) !== null || firstExpiry(folder) - Date.now() <= dueWithinMs;
-      if (isMove && flags.newKey) {
-        throw new UsageError('--new-key cannot go with a new address. Move the member first.');
-      }
-      if (isMove) await requireOwnAddress(node);
-      else if (hasSameSans && !isDue) {
-        report({ record, warnings: [], changes: folder.completeConfig(record) }, false);
-        return;
-      }
-      const renewed = await renew({ folder, record, node }, flags, invocation);
-      report(renewed, true, node.address !== record.node.address);
-    });
+    const { record, warnings, changes, renewed, hasMoved } = await runTask(
+      flags,
+      invocation,
+      (task) => withFolderLock(folder.dir, () => renewIfDue(folder, flags, invocation, task), task),
+    );
+    const { settings = [], restartDue = false } = changes ?? {};
+    const expiresAt = isoTime(firstExpiry(folder));
+    const changed = renewed || settings.length > 0;
+    const verdict = renewed ? 'Renewed' : 'Not due';
+    printNote(allFindingLines(warnings));
+    invocation.report(
+      {
+        ...describeNode(record, folder),
+        renewed,
+        expiresAt,
+        warnings,
+        settings,
+        restartDue,
+        changed,
+      },
+      [
+        `${verdict}: the certificates of ${labelOf(record)} last until ${toSecond(expiresAt)}.`,
+        ...(renewed && flags.newKey ? [KEY_REPLACED] : []),
+        ...settings.map(describeChange),
+        ...(hasMoved ? [`It is now at ${record.node.address}. Start its etcd.`] : []),
+        ...(restartDue && !hasMoved ? [RESTART_DUE] : []),
+      ],
+    );
   },
 };

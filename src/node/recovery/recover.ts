@@ -94,40 +94,43 @@ async function goOn(
   return { kind: 'recovered', record, progress, aside: null };
 }
 
+async function recoverUnderLock(
+  options: RecoverOptions,
+  gate: LocalGate,
+  task: Task,
+): Promise<RecoverResult> {
+  const { folder, snapshotPath, force, dryRun } = options;
+  refuseOtherGate(folder, gate);
+  refuseDataElsewhere(folder);
+  const node = await identityFor(options, gate);
+  const last = readProgress(folder);
+  if (last && !dryRun) finishReplacing(folder, last);
+  const source =
+    snapshotPath === null ? ownDataSource(folder) : await snapshotSource(snapshotPath, task);
+  const tool = await findRestoreTool();
+  const isRepeat =
+    last?.clusterId === readDataIdentity(folder.dir, 'data')?.clusterId &&
+    last?.snapshot === (source.snapshot?.checksum ?? null) &&
+    last.peerUrl === httpsUrl(node.address, node.peerPort);
+
+  const facts = await gatherFacts(folder, gate, source, task);
+  const plan = planRecovery({ ...facts, isRepeat, force });
+  if (plan.kind === 'refuse') throw refusal(plan);
+  if (plan.kind === 'done-already') return goOn(options, gate, node, last as Progress, task);
+
+  const preview = { node, tool, losses: plan.losses };
+  if (dryRun) return { kind: 'preview', ...preview };
+  await requireStoppable(options, node);
+  await options.confirm(preview);
+  const { progress, aside } = await replaceData({ options, gate, node, source, tool, plan }, task);
+  const record = await startRecovered(options, gate, node, progress, task);
+  return { kind: 'recovered', record, progress, aside };
+}
+
 /** Safe to run again, after success or after a kill at any moment. */
 export const recover = (
   options: RecoverOptions,
   gate: LocalGate,
   task: Task,
 ): Promise<RecoverResult> =>
-  withFolderLock(options.folder.dir, async () => {
-    const { folder, snapshotPath, force, dryRun } = options;
-    refuseOtherGate(folder, gate);
-    refuseDataElsewhere(folder);
-    const node = await identityFor(options, gate);
-    const last = readProgress(folder);
-    if (last && !dryRun) finishReplacing(folder, last);
-    const source =
-      snapshotPath === null ? ownDataSource(folder) : await snapshotSource(snapshotPath, task);
-    const tool = await findRestoreTool();
-    const isRepeat =
-      last?.clusterId === readDataIdentity(folder.dir, 'data')?.clusterId &&
-      last?.snapshot === (source.snapshot?.checksum ?? null) &&
-      last.peerUrl === httpsUrl(node.address, node.peerPort);
-
-    const facts = await gatherFacts(folder, gate, source, task);
-    const plan = planRecovery({ ...facts, isRepeat, force });
-    if (plan.kind === 'refuse') throw refusal(plan);
-    if (plan.kind === 'done-already') return goOn(options, gate, node, last as Progress, task);
-
-    const preview = { node, tool, losses: plan.losses };
-    if (dryRun) return { kind: 'preview', ...preview };
-    await requireStoppable(options, node);
-    await options.confirm(preview);
-    const { progress, aside } = await replaceData(
-      { options, gate, node, source, tool, plan },
-      task,
-    );
-    const record = await startRecovered(options, gate, node, progress, task);
-    return { kind: 'recovered', record, progress, aside };
-  });
+  withFolderLock(options.folder.dir, () => recoverUnderLock(options, gate, task), task);
