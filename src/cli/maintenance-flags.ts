@@ -36,7 +36,7 @@ export const BEGIN_FLAGS: readonly Flag[] = [
   { syntax: '--for <time>', help: 'when the maintenance becomes overdue', default: '30m' },
   {
     syntax: '--force',
-    help: 'accept the outage of one or two voters, or an unhealthy voter that the majority can spare',
+    help: 'go on although a cluster of one or two voters will stop, or beside an unhealthy voter if a majority remains',
   },
 ];
 

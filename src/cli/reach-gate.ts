@@ -16,7 +16,7 @@ export const SERVER_FLAG: Flag = {
 
 export const MEMBER_SERVER_FLAG: Flag = {
   ...SERVER_FLAG,
-  help: "the gate's URL (default: the one that the node joined through)",
+  help: "the gate's URL (default: the one that the node last used)",
 };
 export const CA_FILE_FLAG: Flag = {
   syntax: '--ca-file <file>',

@@ -54,7 +54,7 @@ export function upgradeAdvice(members: readonly Versioned[], kind: ClusterKind):
     return noStep(null, `Upgrade nothing yet: the version of ${namesOf(unknown)} is unknown.`);
   }
   const step = STEPS[from];
-  if (!step) return noStep(from, `This joingate knows no etcd newer than ${from}.`);
+  if (!step) return noStep(from, `None is needed. This joingate knows no etcd newer than ${from}.`);
 
   const oldest = members.filter((member) => seriesOf(member) === from);
   const unpatched = oldest.filter((member) => patchOf(member) < step.fromPatch);

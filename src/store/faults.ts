@@ -38,7 +38,7 @@ export function unreachable(
     message: `No etcd member answers. Tried ${attempts.join(', ')}.`,
     remedy:
       advice ??
-      'Start etcd on a majority of the members; one that starts alone answers nobody. If they have all been replaced, give the gate their --endpoints. If a majority is gone for good, see: joingate recover --help',
+      'Start etcd on a majority of the members; one that starts alone answers nobody. If they have all been replaced, give the gate their --endpoints. If there is no cluster yet, run joingate join with a founding token on each host. If a majority is gone for good, see: joingate recover --help',
   });
 }
 

@@ -171,7 +171,6 @@ ailments(t, 'a cluster that was adopted by its client CA', withSeparatePeerCa, [
         .replace('FILE', certFile)
         .replace('FILE', keyFile);
       await clinic.shell(filledIn);
-      await clinic.restartGate();
     },
   },
 ]);

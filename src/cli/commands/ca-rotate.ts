@@ -18,7 +18,7 @@ function parsePhase(text: string): Phase {
 /** What is left to do once a phase has been run. */
 const stepsAfterPhase = (dir: string): string[] => [
   'If a replica has its own copy of the folder, or a packed one, update that.',
-  `Restart the members onto these CAs: joingate rollout --dir ${dir} --wait`,
+  `Restart the members with these CAs: joingate rollout --dir ${dir} --wait`,
   'Renew each client with "joingate client renew", and restart its application.',
 ];
 

@@ -21,7 +21,7 @@ export const command: CommandSpec = {
       `The client port's CA is ${result.serverCa.cert}.`,
       `The peer port's CA is ${result.peerCa.cert}.`,
       result.changed
-        ? 'Copy folder.json to every replica, and restart each.'
+        ? 'If a replica has its own copy of the folder, copy folder.json to it. No restart is needed.'
         : 'Nothing was changed.',
     ]);
   },

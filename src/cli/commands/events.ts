@@ -6,7 +6,7 @@ import { CLIENT_FLAGS, withClient, type ClientFlags } from '../reach-gate.ts';
 
 export const command: CommandSpec = {
   name: 'events',
-  summary: 'Show who changed members and tokens, and why. Newest first.',
+  summary: 'Show who changed what, and why. Newest first.',
   flags: [
     ...CLIENT_FLAGS,
     { syntax: '--limit <n>', help: 'how many to show, up to 1000', default: '100' },

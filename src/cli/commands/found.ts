@@ -14,7 +14,8 @@ import { runTask } from '../run-task.ts';
 
 export const command: CommandSpec = {
   name: 'found',
-  summary: 'Start the first member of a new cluster.',
+  summary:
+    "Start a cluster of one from the gate's folder. For several hosts, see token create --founders.",
   flags: [
     DIR_FLAG,
     NODE_DIR_FLAG,

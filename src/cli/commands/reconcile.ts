@@ -5,7 +5,7 @@ import { CLIENT_FLAGS, withClient, type ClientFlags } from '../reach-gate.ts';
 
 export const command: CommandSpec = {
   name: 'reconcile',
-  summary: 'Run one reconcile pass, and say what it did.',
+  summary: 'Finish any open change, and promote or remove a learner whose time is up.',
   flags: [...CLIENT_FLAGS, JSON_FLAG],
   example: 'joingate reconcile --server https://10.0.0.11:9345 --token-file operator.token',
   async run(flags: ClientFlags, invocation) {

@@ -83,7 +83,10 @@ export const command: CommandSpec = {
     { syntax: '--dry-run', help: 'show what differs on each member' },
     { syntax: '--wait', help: 'show the progress, and exit 0 only once it is done' },
     { syntax: '--abort', help: 'give up the rollout that is running or halted' },
-    { syntax: '--force', help: 'accept the outages of a cluster with one or two voters' },
+    {
+      syntax: '--force',
+      help: 'go on although a cluster of one or two voters stops at each restart',
+    },
     timeoutFlag('30m', 'how long --wait waits'),
     JSON_FLAG,
   ],

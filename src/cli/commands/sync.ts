@@ -59,7 +59,8 @@ async function syncForEver(flags: Flags, gate: GateLink, task: Task): Promise<vo
 
 export const command: CommandSpec = {
   name: 'sync',
-  summary: "Bring a member's certificates, CAs and settings up to date.",
+  summary:
+    "Keep a member's certificates and revocation list up to date, and restart it in a rollout.",
   flags: [
     NODE_DIR_FLAG,
     MEMBER_SERVER_FLAG,

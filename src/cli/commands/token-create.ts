@@ -99,7 +99,7 @@ export const command: CommandSpec = {
     },
     {
       syntax: '--cidr <cidr>',
-      help: 'the only addresses that may join with it, under any name without --name',
+      help: 'the only addresses that may join with it; this does not limit their names',
     },
     { syntax: '--allow-replace', help: 'let it replace dead members' },
     {

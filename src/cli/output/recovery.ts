@@ -46,7 +46,7 @@ export function nextSteps(progress: Progress, gateDir: string, endpoints?: strin
       : [{ text: `Warning: The revision was not raised. ${STALE_WATCHERS}` }]),
     ...(progress.snapshot === null ? [] : rolledBack),
     {
-      text: 'Make sure that a gate runs. Then, on each former voter, run joingate join with --server, --stop and --start. It needs no token. With the shipped units, that is:',
+      text: 'Make sure that a gate runs. A former voter that runs joingate-sync then comes back by itself. On each other one, run joingate join with --server, --stop and --start. It needs no token. With the shipped units, that is:',
       command: 'systemctl restart joingate-join',
     },
     {

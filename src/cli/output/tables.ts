@@ -38,7 +38,7 @@ export const formerVoterLines = ({ formerVoters }: MemberList): string[] =>
   formerVoters
     ? [
         `Not back since the recovery: ${formerVoters.map(memberLabel).join(', ')}.`,
-        'Each comes back when it runs joingate join. To keep one out, use joingate members remove.',
+        'Each comes back when it runs joingate sync or joingate join. To keep one out, use joingate members remove.',
       ]
     : [];
 

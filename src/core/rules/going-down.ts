@@ -50,7 +50,7 @@ export function majorityRemains(cluster: Cluster, member: Member): Cause[] {
       remedy:
         sick.length > 0
           ? `Bring ${sick.map(hostOf).join(' and ')} back first.`
-          : 'Repeat that change, or wait: the gate stops counting it after two hours.',
+          : 'If a member is in maintenance, wait for that to end. If a change is unconfirmed, repeat it, or wait: the gate stops counting it after two hours.',
     },
   ];
 }

@@ -49,7 +49,7 @@ const hasQuorum: ClusterRule = (cluster) => {
       remedy:
         alive.length >= needed
           ? 'An election takes a few seconds. If this lasts, check the network between the members.'
-          : `Restart the dead first: ${silent.map(hostOf).join(', ')}. For the last resort, run: joingate doctor`,
+          : `Restart the dead first: ${silent.map(hostOf).join(', ')}. If they are gone for good, run: joingate doctor`,
     },
   ];
 };

@@ -15,7 +15,6 @@ import { giveBothUsages, handshakesFit } from './peer-tls.ts';
 import { renewalSteps } from './warnings.ts';
 
 const UNSPECIFIED = ['0.0.0.0', '::'];
-const RESTART_GATE = 'and restart the gate.';
 
 const isLocalHost = (host: string): boolean =>
   host === 'localhost' || isLoopback(host) || UNSPECIFIED.includes(host);
@@ -110,7 +109,7 @@ function explain(situation: Situation): [cause: string, remedy: string] {
         `its certificate is not signed by the gate's peer CA (${detail})`,
         isGateRight
           ? `Give ${host} ${issue}, as the other voters have.`
-          : `The members have a separate peer CA: see peer-trusted-ca-file on ${host}. Give the gate its files with "joingate ca set --dir FOLDER --peer-ca-cert FILE --peer-ca-key FILE", ${RESTART_GATE}`,
+          : `The members have a separate peer CA: see peer-trusted-ca-file on ${host}. Give the gate its files with "joingate ca set --dir FOLDER --peer-ca-cert FILE --peer-ca-key FILE".`,
       ];
     case 'self-signed':
       return [
@@ -136,7 +135,7 @@ function explain(situation: Situation): [cause: string, remedy: string] {
         `it turns down a peer certificate with the common name ${quoted(joinerName)}`,
         commonName === null || commonName === joinerName || isGateRight
           ? `On ${host}, make peer-cert-allowed-cn allow that name, take out any peer-cert-allowed-hostname, and check that peer-trusted-ca-file has the gate's peer CA. Then restart etcd there.`
-          : `Its own certificate has ${quoted(commonName)}, which peer-cert-allowed-cn probably requires. Set peerCommonName: ${quoted(commonName)} in joingate.yaml, ${RESTART_GATE}`,
+          : `Its own certificate has ${quoted(commonName)}, which peer-cert-allowed-cn probably requires. Set peerCommonName: ${quoted(commonName)} in joingate.yaml, and restart the gate.`,
       ];
   }
 }

@@ -32,7 +32,7 @@ function nextStep(learner: Member): string {
   if (learner.state !== 'catching-up') {
     return `Check that etcd runs on ${hostOf(learner)}, and that both its ports are open to the members and the gate.`;
   }
-  return 'Keep calling. A learner that has just received the database can be silent for 15 s.';
+  return 'Keep waiting. A learner that has just received the database can be silent for 15 s.';
 }
 
 export const learnerNotReady = (learner: Member, message: string): Cause => ({
