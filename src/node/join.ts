@@ -4,6 +4,7 @@ import { SECOND_MS } from '../core/limits.ts';
 import { resume } from './boot.ts';
 import { refuseForeignData, refuseLostData } from './etcd-data.ts';
 import { EtcdProcess } from './etcd-process.ts';
+import { countFailedJoins } from './failed-joins.ts';
 import { Failure } from './failure.ts';
 import { withFolderLock } from './folder-lock.ts';
 import { joinAsFounder } from './founding/index.ts';
@@ -57,6 +58,7 @@ async function joinAsNew(
   const { folder, gate, overrides, replace, replaceDead } = options;
   const { reporter } = task;
   const former = earlier?.former;
+  const failedJoins = countFailedJoins(earlier) || undefined;
   const node: NodeIdentity = earlier
     ? (former ? relocated : withOverrides)(earlier.node, overrides)
     : await newIdentity(overrides, () => defaultAddress(gate.servers()));
@@ -85,7 +87,7 @@ async function joinAsNew(
       : connection.client.join(request(csr), { signal, waitSeconds }),
   );
 
-  const record = { ...recordOf(admission, node, connection.contact), former };
+  const record = { ...recordOf(admission, node, connection.contact), former, failedJoins };
   const { member, credentials, promotion } = admission;
   noteReplaced(task, admission.replaced);
   refuseLostData(folder, record);

@@ -65,6 +65,8 @@ export interface MemberRecord extends RecordBase {
   promotion: Promotion;
   /** Who it was before a recovery. Set from when it leaves the old cluster until it votes in the new. */
   former?: { clusterId: string; memberId: string };
+  /** The admissions before this one that led to no vote. */
+  failedJoins?: number;
   /** When `joingate leave` took it out of the cluster. */
   leftAt?: string;
 }

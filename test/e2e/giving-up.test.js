@@ -1,6 +1,6 @@
 // However a join fails, it leaves no member of its own behind.
 import assert from 'node:assert/strict';
-import { cpSync, existsSync, readdirSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import t from 'tap';
@@ -31,6 +31,21 @@ t.test('a start command that fails is shown with its log, and can be tried again
   await succeeded(site.join(birch));
   t.equal(birch.read('tls/node.key'), key, 'as the same node');
   await site.dismiss(birch);
+});
+
+t.test('a node stops asking after 20 failed joins, until it is reset', async (t) => {
+  const fir = site.node('fir');
+  const fail = () => site.join(fir, ['--start', 'exit 7']);
+  await fail();
+  const record = JSON.stringify({ version: 1, ...fir.record, failedJoins: 18 });
+  writeFileSync(join(fir.dir, 'admission.json'), record);
+  t.match(await fail(), { code: 1, stderr: 'Admitted' });
+  t.match(await fail(), {
+    code: 3,
+    stderr: /This node was admitted 20 times[^]*--reset/,
+  });
+  await succeeded(site.join(fir, ['--reset']));
+  await site.dismiss(fir);
 });
 
 t.test('an etcd that never starts is withdrawn when time runs out', async (t) => {
