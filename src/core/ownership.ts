@@ -5,6 +5,7 @@ import { memberById, type Cluster, type Member } from './cluster.ts';
 import type { MemberRef } from './findings.ts';
 import type {
   AdmissionRecord,
+  FormerVoter,
   AdmissionDraft,
   UnconfirmedChange,
   Intent,
@@ -105,5 +106,8 @@ export function unconfirmedEndedBy(
 }
 
 /** Until it replaces its key, a node may also have one that was certified offline. */
-export const mayUseKey = (admission: AdmissionRecord, keyId: string): boolean =>
+export const mayUseKey = (
+  admission: Pick<FormerVoter, 'keyId' | 'nextKeyId' | 'keyReplacedAt'>,
+  keyId: string,
+): boolean =>
   admission.keyReplacedAt === undefined || [admission.keyId, admission.nextKeyId].includes(keyId);

@@ -51,6 +51,8 @@ const AdmissionDraft = Type.Object({
   quotaBytes: Type.Optional(number),
   /** The gate's CA, by which a snapshot is known as this cluster's. Version 0.1 wrote none. */
   caId: Type.Optional(text),
+  /** Set once its key has been replaced. The tokens of other keys are then refused. */
+  keyReplacedAt: Type.Optional(number),
 });
 export type AdmissionDraft = Static<typeof AdmissionDraft>;
 
@@ -62,8 +64,6 @@ export const AdmissionRecord = Type.Object({
   clusterId: Type.Optional(text),
   /** A key that has certificates already, and replaces `keyId` once the node renews with it. */
   nextKeyId: Type.Optional(text),
-  /** Set once its key has been replaced. The tokens of other keys are then refused. */
-  keyReplacedAt: Type.Optional(number),
 });
 export type AdmissionRecord = Static<typeof AdmissionRecord>;
 
@@ -139,7 +139,7 @@ export const Reservation = Type.Object({
 });
 export type Reservation = Static<typeof Reservation>;
 
-/** Keeps a removed voter from joining again by itself at its next boot. */
+/** Keeps a removed voter from joining again by itself at its next boot, and a replaced key from ever joining. */
 export const RemovedKey = Type.Object({ keyId: text, member, removedAt: number, actor: text });
 export type RemovedKey = Static<typeof RemovedKey>;
 
@@ -154,6 +154,10 @@ const FormerVoter = Type.Object({
   absentFrom: text,
   /** Set once it may no longer come back. */
   removedAt: nullable(number),
+  /** From its admission, so that it is known by a key that it has taken since. */
+  admissionId: Type.Optional(text),
+  nextKeyId: Type.Optional(text),
+  keyReplacedAt: Type.Optional(number),
 });
 export type FormerVoter = Static<typeof FormerVoter>;
 

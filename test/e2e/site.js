@@ -54,6 +54,12 @@ export class Node {
     return (this.#client ??= connect(this.clientUrl, tlsOfNode(this.dir)));
   }
 
+  /** For after its certificates were revoked. */
+  reconnect() {
+    this.#client?.close();
+    this.#client = undefined;
+  }
+
   read(file) {
     return readFileSync(join(this.dir, file), 'utf8');
   }

@@ -1,4 +1,5 @@
 // After `joingate recover`, the other nodes only run their usual `join`, with no token.
+import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { json, roster, Site } from '../e2e/site.js';
@@ -40,11 +41,28 @@ async function comeBack(t, nodes, { clusterId }) {
   for (const node of nodes) t.equal(await until(() => node.client.get('kept')), 'yes');
 }
 
+/** Gives what a thief of the old key has. */
+async function replaceKey(node) {
+  const { dir } = node;
+  const stolen = tempDir('stolen');
+  for (const entry of ['tls', 'admission.json'])
+    cpSync(join(dir, entry), join(stolen, entry), { recursive: true });
+  await succeeded(cli(['renew', '--new-key', '--node-dir', dir, '--dir', site.dir]));
+  node.reconnect();
+  return stolen;
+}
+
+async function isUseless(t, stolen) {
+  const renewal = await cli(['renew', '--node-dir', stolen, '--server', site.gate.url]);
+  t.match(renewal, { code: 3, stderr: /no longer has|NODE_REMOVED/ }, 'a replaced key stays out');
+}
+
 await ash.client.put('kept', 'yes');
 const early = await saveSnapshot();
 await succeeded(site.join(dune));
 await site.dismiss(dune);
 await succeeded(site.join(cedar));
+const ashsFirstKey = await replaceKey(ash);
 
 t.test(
   'after a snapshot, a voter that joined since is awaited, and a removed one is not',
@@ -66,12 +84,16 @@ t.test(
       await comeBack(t, [ash, cedar], recovered);
       t.same(await roster(birch), ['ash', 'birch', 'cedar']);
       await succeeded(cli(['renew', '--node-dir', cedar.dir]));
-      await site.eventually(['doctor'], /Nothing is wrong/);
+      await isUseless(t, ashsFirstKey);
+      // The old key is revoked, and no member here runs sync.
+      const { stdout } = await site.eventually(['doctor'], /3 of 3 voters healthy/);
+      t.notMatch(stdout, /Not back|\[(?!REVOCATION_NOT_ENFORCED|SLOW_MEMBER)[A-Z_]+\]/);
     });
   },
 );
 
 t.test("after a recovery from a survivor's own data, an operator shuts one out", async (t) => {
+  const stolen = await Promise.all([ash, birch].map(replaceKey));
   await killAll([birch, cedar]);
   const recovered = await json(recover(site, ash, ['--yes', '--json', ...stopOf(ash)]));
   t.same(await notBack(recovered), ['birch', 'cedar']);
@@ -81,6 +103,7 @@ t.test("after a recovery from a survivor's own data, an operator shuts one out",
   const { code, stderr } = await manual('Bring the other nodes back', site, birch);
   t.equal(code, 0, stderr);
   t.same(await roster(ash), ['ash', 'birch']);
+  await Promise.all(stolen.map((copy) => isUseless(t, copy)));
 });
 
 t.test('the wrong snapshot, and then the right one: nobody is taken for removed', async (t) => {

@@ -44,7 +44,11 @@ import { planDueAction } from './reconcile.ts';
 import { afterRestore, planRestore } from './restore.ts';
 
 /** For a key that has no member. A removed voter must not come back by itself at its next boot. */
-export function refuseRemovedKey(cluster: Cluster, keyId: string): Refuse | null {
+export function refuseRemovedKey(
+  cluster: Cluster,
+  keyId: string,
+  admissionId?: string,
+): Refuse | null {
   const unrecorded = admissionOfKey(cluster, keyId);
   if (unrecorded?.state === 'promoted') {
     return refuse(nodeRemoved(recordedMember(unrecorded), 'by another tool'));
@@ -53,7 +57,7 @@ export function refuseRemovedKey(cluster: Cluster, keyId: string): Refuse | null
   if (record && !outlivedRemoval(cluster, record)) {
     return refuse(nodeRemoved(record.member, `at ${isoTime(record.removedAt)}`));
   }
-  const former = formerVoterOfKey(cluster, keyId);
+  const former = formerVoterOfKey(cluster, keyId, admissionId);
   return refuseAny(former ? removedFormerVoter(former) : []);
 }
 
@@ -91,10 +95,11 @@ export function refuseGone(
     (keyId === null
       ? null
       : (planReadmission(observation, { admissionId, keyId }) ??
-        refuseRemovedKey(observation, keyId)));
+        refuseRemovedKey(observation, keyId, admissionId)));
   if (refusal) return refusal;
   const recovery = keyId !== null && lastRecovery(observation);
-  if (recovery && formerVoterOfKey(observation, keyId)) return refuse(clusterRecovered(recovery));
+  if (recovery && formerVoterOfKey(observation, keyId, admissionId))
+    return refuse(clusterRecovered(recovery));
   const { events } = observation.evidence;
   if (!events) return needEvidence({ kind: 'events' });
   const history = events.filter((event) => event.admissionId === admissionId);

@@ -66,7 +66,8 @@ function admissionWrites(cluster: Cluster, intent: MemberIntent): RecordWrite[] 
     removedAt: cluster.observedAt,
   };
   // A former voter whose learner merely expires may come back again.
-  const former = intent.cause === 'removed' ? formerVoterOfKey(cluster, keyId) : undefined;
+  const former =
+    intent.cause === 'removed' ? formerVoterOfKey(cluster, keyId, admission.id) : undefined;
   return [
     { kind: 'admission', id: keyId, record: null },
     { kind: 'nodeReport', id: admission.id, record: null },

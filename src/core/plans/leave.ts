@@ -10,7 +10,7 @@ import { planRemoval, type Removal } from './removal.ts';
 
 /** The node's member, or what it was before a recovery if it may still come back. */
 function memberIdOf(observation: Observation, grant: PromotionGrant): string | undefined {
-  const former = formerVoterOfKey(observation, grant.keyId);
+  const former = formerVoterOfKey(observation, grant.keyId, grant.admissionId);
   const awaited = awaitedVoters(observation).find((voter) => voter === former);
   return (admittedById(observation, grant.admissionId) ?? awaited)?.member.id;
 }

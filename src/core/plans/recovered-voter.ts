@@ -7,6 +7,7 @@ import { nodeNameOf } from '../names.ts';
 import type { Observation } from '../observation.ts';
 import { admittedByKey, hasPeerUrl, peerUrlOf, type AdmittedMember } from '../ownership.ts';
 import type { AdmissionDraft, AdmissionRecord, FormerVoter, RecoveryRecord } from '../records.ts';
+import { replacedKeys } from '../rules/former-voters.ts';
 import { changeBlockers } from '../rules/health.ts';
 import { answer, refuse, refuseAny, type Outcome } from './outcome.ts';
 import { formerVoterOf, recordOfRestore, restoredRecords, restoredWrites } from './restore.ts';
@@ -38,10 +39,11 @@ const notServing = (draft: AdmissionDraft): Cause => ({
 function withLastVoters(
   { kind, observedAt }: Cluster,
   recovery: RecoveryRecord,
-  { draft, former }: RecoveredVoterRequest,
+  former: readonly FormerCluster[],
+  ownNames: readonly string[],
 ): RecoveryRecord {
   const recorded = recovery.formerVoters;
-  const recordedNames = [draft.memberName, ...recorded.map(({ member }) => member.name)];
+  const recordedNames = [...ownNames, ...recorded.map(({ member }) => member.name)];
   // A list that shares no name with the records is of some other cluster, and says nothing of these.
   const lists = former.filter(({ voters }) => voters.some((v) => recordedNames.includes(v.name)));
   const last = new Map(lists.flatMap(({ voters }) => voters.map((voter) => [voter.name, voter])));
@@ -98,6 +100,7 @@ export function planRecoveredVoter(
   const admission: AdmissionRecord = {
     ...draft,
     ...(earlier && { id: earlier.id, admittedAt: earlier.admittedAt }),
+    ...replacedKeys(earlier, draft.keyId, observation.observedAt),
     memberId: member.id,
     clusterId,
     state: 'promoted',
@@ -113,9 +116,15 @@ export function planRecoveredVoter(
     ].filter((voter) => !isOwn(voter)),
     isByHand: false,
   };
+  // A member keeps its name when it replaces its key, and gets the new key's only now.
+  const ownNames = [
+    draft.memberName,
+    earlier?.memberName,
+    base.recovery.formerVoters.find(isOwn)?.member.name,
+  ].filter((name) => name !== undefined);
   const restored = {
     admissions: [admission, ...others.filter((other) => !displaced.includes(other))],
-    recovery: withLastVoters(observation, recovery, request),
+    recovery: withLastVoters(observation, recovery, former, ownNames),
   };
   const update = recorded
     ? { writes: restoredWrites(observation, restored) }

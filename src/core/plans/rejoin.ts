@@ -6,7 +6,7 @@ import type { Observation } from '../observation.ts';
 import { admittedByKey } from '../ownership.ts';
 import type { AdmissionDraft, FormerVoter, RecoveryRecord } from '../records.ts';
 import { forbidden } from '../rules/claims.ts';
-import { formerVoterOfKey, lastRecovery } from '../rules/former-voters.ts';
+import { formerVoterOfKey, lastRecovery, replacedKeys } from '../rules/former-voters.ts';
 import { nodeRemoved } from '../rules/join.ts';
 import { refuseGone } from './admission.ts';
 import { removedFormerVoter } from './former-voter.ts';
@@ -51,9 +51,9 @@ const keepsItsName = ({ nodeName }: FormerVoter, { joiner }: RejoinRequest): Cau
 
 /** The node gives up its data once it is past these, so a gate that is unsure must refuse. */
 function mayComeBack(cluster: Cluster, recovery: RecoveryRecord, request: RejoinRequest): Cause[] {
-  const { former, keyId } = request;
+  const { former, keyId, admissionId } = request;
   const voter =
-    formerVoterOfKey(cluster, keyId) ??
+    formerVoterOfKey(cluster, keyId, admissionId) ??
     recovery.formerVoters.find((v) => v.keyId === null && v.member.id === former.memberId);
   if (former.clusterId === cluster.id || (!voter && recovery.listsAllVoters))
     return [leftBehind(recovery, request)[0] ?? notAFormerVoter()];
@@ -83,5 +83,8 @@ export function planRejoin(
   if (outcome.kind !== 'change' || outcome.intent.kind !== 'add') return outcome;
   const { name, address } = request.joiner;
   const reason = `${name} came back from ${address}, after the recovery.`;
-  return { ...outcome, intent: { ...outcome.intent, reason, isRejoin: true } };
+  const { keyId, admissionId } = request;
+  const voter = formerVoterOfKey(observation, keyId, admissionId);
+  const draft = { ...outcome.intent.draft, ...replacedKeys(voter, keyId, observation.observedAt) };
+  return { ...outcome, intent: { ...outcome.intent, draft, reason, isRejoin: true } };
 }

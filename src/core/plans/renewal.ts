@@ -50,11 +50,16 @@ export function recordOfRenewal(
           sans,
         };
   const ofOldKey = { kind: 'admission', id: old.keyId } as const;
+  const writes = [putAdmission(admission)];
+  if (admission.keyId !== old.keyId) {
+    // This outlasts the admission, which a recovery or a removal ends.
+    const { keyId } = old;
+    const removedAt = admission.keyReplacedAt ?? 0;
+    const record = { keyId, member: recordedMember(old), actor, removedAt };
+    writes.push({ ...ofOldKey, record: null }, { kind: 'removedKey', id: keyId, record });
+  }
   return {
-    writes: [
-      putAdmission(admission),
-      ...(admission.keyId === old.keyId ? [] : [{ ...ofOldKey, record: null }]),
-    ],
+    writes,
     guards: [ofOldKey],
     event: { type: 'renewed', actor, member: recordedMember(admission), admissionId, ...details },
   };

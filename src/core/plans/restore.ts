@@ -29,6 +29,9 @@ export const formerVoterOf = (admission: AdmissionRecord, absentFrom: string): F
   clientUrl: clientUrlOf(admission),
   absentFrom,
   removedAt: null,
+  admissionId: admission.id,
+  ...(admission.nextKeyId !== undefined && { nextKeyId: admission.nextKeyId }),
+  ...(admission.keyReplacedAt !== undefined && { keyReplacedAt: admission.keyReplacedAt }),
 });
 
 /** The removal may have landed just before the data was copied. Either way it was asked for. */

@@ -5,7 +5,7 @@ import type { Cluster, Member } from '../cluster.ts';
 import { isoTime } from '../durations.ts';
 import type { Cause } from '../findings.ts';
 import { printable } from '../input.ts';
-import { clientUrlOf } from '../ownership.ts';
+import { clientUrlOf, mayUseKey } from '../ownership.ts';
 import type { AdmissionRecord, FormerVoter, RecordWrite, RecoveryRecord } from '../records.ts';
 import { isUnrecordedRestore, type ClusterSketch } from './restore.ts';
 
@@ -21,15 +21,36 @@ const hasKey = (voter: FormerVoter, keyId: string): boolean =>
     ? voter.member.name.endsWith(`-${keyId.slice(0, 8)}`)
     : voter.keyId === keyId;
 
-export const formerVoterOfKey = (cluster: Recorded, keyId: string): FormerVoter | undefined =>
-  lastRecovery(cluster)?.formerVoters.find((voter) => hasKey(voter, keyId));
+/** A snapshot has the old key of a node that has replaced it since. Its admission's ID is the same. */
+export function formerVoterOfKey(
+  cluster: Recorded,
+  keyId: string,
+  admissionId?: string,
+): FormerVoter | undefined {
+  const voters = lastRecovery(cluster)?.formerVoters ?? [];
+  const hasTakenIt = (voter: FormerVoter): boolean =>
+    admissionId !== undefined && voter.admissionId === admissionId && mayUseKey(voter, keyId);
+  return voters.find((voter) => hasKey(voter, keyId)) ?? voters.find(hasTakenIt);
+}
+
+/** For a node's new admission with `keyId`, which must refuse the keys that its old one has had. */
+export function replacedKeys(
+  earlier: Pick<FormerVoter, 'keyId' | 'keyReplacedAt'> | undefined,
+  keyId: string,
+  now: number,
+): Pick<AdmissionRecord, 'keyReplacedAt'> {
+  const keyReplacedAt = (earlier?.keyId ?? keyId) === keyId ? earlier?.keyReplacedAt : now;
+  return keyReplacedAt === undefined ? {} : { keyReplacedAt };
+}
 
 /** Those that may still come back. One whose address another member has taken cannot. */
 export const awaitedVoters = (cluster: Cluster): FormerVoter[] =>
   (lastRecovery(cluster)?.formerVoters ?? []).filter(
     (voter) =>
       voter.removedAt === null &&
-      !cluster.records.admissions.some(({ keyId }) => hasKey(voter, keyId)) &&
+      !cluster.records.admissions.some(
+        ({ id, keyId }) => id === voter.admissionId || hasKey(voter, keyId),
+      ) &&
       !cluster.members.some((m) =>
         m.clientUrls.some((url) => canonicalUrl(url) === voter.clientUrl),
       ),

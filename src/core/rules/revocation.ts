@@ -43,7 +43,7 @@ function isCurrent(cluster: Cluster, holder: StoredSerials): boolean {
       cluster.members.some((member) => member.name === name && !admissionOf(cluster, member.id))) ||
     // A voter from before a recovery may still come back, or has come back with the same key.
     (clusterId !== cluster.id && admittedByKey(cluster, keyId) !== null) ||
-    formerVoterOfKey(cluster, keyId)?.removedAt === null
+    formerVoterOfKey(cluster, keyId, admissionId)?.removedAt === null
   );
 }
 
