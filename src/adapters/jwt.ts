@@ -21,6 +21,12 @@ const WHEN_EXPIRED: Partial<Record<Grant['role'], string>> = {
     'If the cluster is not founded yet, give every founder a new token from joingate token create --founders. ' +
     'If it is, run joingate join --replace with a join token. For one, run: joingate token create --allow-replace',
 };
+/** `token create` makes neither of these. */
+const WHEN_RETIRED = {
+  client: 'If --server is right, an operator must issue the client again, with the same --out.',
+  promotion:
+    "If --server is right, run joingate renew on the node with a copy of the gate's folder as --dir.",
+};
 
 /** What is absent has its default, which keeps a token short enough to paste. */
 interface Claims {
@@ -123,11 +129,14 @@ export async function registerTokenCodec(
   }
 
   function check(jwt: string): { grant: Grant; secret: string } {
-    const header = decode(jwt)?.header;
+    const { header, payload } = decode(jwt) ?? {};
     if (!header) throw new InvalidValue('is cut short, or is not one of joingate', COPY_AGAIN);
     const secret = secrets().find(({ id }) => id === header.kid)?.secret;
     if (secret === undefined) {
-      throw new InvalidValue('is from another gate, or its secret was retired', NEW_TOKEN);
+      // The role is not verified, and only chooses the words.
+      const role = payload?.role;
+      const remedy = role === 'client' || role === 'promotion' ? WHEN_RETIRED[role] : NEW_TOKEN;
+      throw new InvalidValue('is from another gate, or its secret was retired', remedy);
     }
     let claims;
     try {

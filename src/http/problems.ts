@@ -112,11 +112,11 @@ declare module 'fastify' {
   }
 }
 
-function tooManyFailures(address: string, retryAfterMs: number): Refusal {
+function tooManyFailures(address: string, retryAfterMs: number, cause: Refusal): Refusal {
   const refusal = new Refusal({
     code: 'RATE_LIMITED',
-    message: `Over ${MAX_FAILED_TOKENS_PER_MINUTE} tokens from ${address} have failed within a minute, and so did this one.`,
-    remedy: 'A valid token works at once. For a new one, run: joingate token create',
+    message: `Over ${MAX_FAILED_TOKENS_PER_MINUTE} tokens from ${address} have failed within a minute, and so did this one. ${cause.message}`,
+    remedy: `A valid token works at once. ${cause.findings[0]?.remedy ?? ''}`,
   });
   refusal.retryAfterMs = retryAfterMs;
   return refusal;
@@ -133,7 +133,9 @@ export async function handleRefusals(app: App, metrics: Metrics): Promise<void> 
   async function limited(request: FastifyRequest, refusal: Refusal): Promise<Refusal> {
     if (refusal.code !== 'UNAUTHENTICATED') return refusal;
     const count = await countFailure(request);
-    return !count.isAllowed && count.isExceeded ? tooManyFailures(request.ip, count.ttl) : refusal;
+    return !count.isAllowed && count.isExceeded
+      ? tooManyFailures(request.ip, count.ttl, refusal)
+      : refusal;
   }
 
   const refuse: ToRefusal = async (request, error) => {

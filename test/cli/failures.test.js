@@ -40,3 +40,14 @@ t.test('a later refusal does not hide an unconfirmed change', async (t) => {
   t.match(lines, [/^Not finished/, 'Before it stopped:', 'It is CHANGE_UNCONFIRMED.']);
   t.equal(json.unconfirmed.code, 'CHANGE_UNCONFIRMED');
 });
+
+t.test('a route or a field that the gate does not know asks for its upgrade', async (t) => {
+  for (const [code, message] of [
+    ['NOT_FOUND', 'No POST route has this path.'],
+    ['INVALID_REQUEST', '"replaceDead" is no field.'],
+  ]) {
+    const findings = [{ code, message, remedy: 'For a caller of the API.' }];
+    const { exitCode, lines } = await explanationOf(refusal(code, { findings }));
+    t.match([exitCode, lines.join(' ')], [3, /Upgrade joingate on every replica/], message);
+  }
+});

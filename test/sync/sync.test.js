@@ -106,6 +106,16 @@ await t.test('sync --watch', async (t) => {
     await says(watch, /sync rests until[^]*Up to date, and watching/);
   });
 
+  await t.test('names the renewal that helps once its secret is retired', async (t) => {
+    const rotate = ['token', 'rotate-secret', '--dir', site.dir];
+    await succeeded(cli(rotate));
+    await succeeded(cli([...rotate, '--retire']));
+    await says(watch, /secret was retired.*\n.*joingate renew.*--dir/);
+    t.notMatch(watch.stderr, 'token create');
+    await succeeded(cli(['renew', '--node-dir', birch.dir, '--dir', site.dir]));
+    await says(watch, /secret was retired[^]*Up to date, and watching/);
+  });
+
   watch.kill('SIGTERM');
   t.match(await watch.done, { code: 0 }, 'it ends cleanly when it is told to');
 });

@@ -23,7 +23,7 @@ export const command: CommandSpec = {
       report(result, [
         `New tokens are signed with ${signing}. Those signed with ${older.join(', ')} still work.`,
         COPY,
-        'To invalidate the old tokens, run "joingate renew" on every member, and then:',
+        'To invalidate the old tokens, run "joingate renew" on every member and "joingate client renew" for every client, and then:',
         `${command} --retire`,
       ]);
     } else if (retired.length > 0) {

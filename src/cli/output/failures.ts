@@ -96,11 +96,21 @@ function unforeseen({ code = '', path, message }: NodeJS.ErrnoException): Explan
   return plain(EXIT.local, 'LOCAL_FAILURE', text, remedy);
 }
 
+/** This command sends only routes and fields that exist, so a gate that lacks one is older. */
+const UNKNOWN_TO_GATE = /^No \w+ route has this path\.|^"\w+" is no field\./;
+
+function refusedByGate({ findings, problem }: GateRefusal, label: string): Explanation {
+  const remedy =
+    'The gate is older than this command. Upgrade joingate on every replica of the gate.';
+  const explained = findings.map((f) => (UNKNOWN_TO_GATE.test(f.message) ? { ...f, remedy } : f));
+  return refused(explained, { ...problem, findings: explained }, label);
+}
+
 /** What to tell the user of an error, and the exit code for it. */
 export function explain(error: unknown, refusalLabel = 'Refused'): Explanation {
   if (error instanceof PartlyDone) return partlyDone(error);
   if (error instanceof WithStatus) return { ...explain(error.cause), exitCode: error.status };
-  if (error instanceof GateRefusal) return refused(error.findings, error.problem, refusalLabel);
+  if (error instanceof GateRefusal) return refusedByGate(error, refusalLabel);
   if (error instanceof Refusal) {
     const { code, retryable, message, findings } = error;
     return refused(findings, { code, retryable, detail: message, findings }, refusalLabel);

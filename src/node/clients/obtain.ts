@@ -110,7 +110,8 @@ export async function renewInto(
     const status = await client.client(name, { signal: task.signal }).catch((error: unknown) => {
       const isOutage =
         error instanceof GateUnreachable || (error instanceof GateRefusal && error.retryable);
-      if (!isOutage) return explainToken(error);
+      // RATE_LIMITED is retryable, but says that this token has failed.
+      if (!isOutage || isRefusal(error, 'RATE_LIMITED')) return explainToken(error);
       task.reporter.note(`The CAs and the URLs were not checked. ${error.message}`);
       return null;
     });

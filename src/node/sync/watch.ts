@@ -15,6 +15,8 @@ const IDLE_MS = 10 * SECOND_MS;
 const MIN_GAP_MS = 250;
 /** After a failure. It is short enough to see a change within 2 s of the gate's return. */
 const RETRY_MS = SECOND_MS;
+/** After a refused token, so that this host's other commands are not RATE_LIMITED for it. */
+const REFUSED_RETRY_MS = 5 * SECOND_MS;
 
 /** What is wrong after a pass. */
 export interface Trouble {
@@ -66,7 +68,8 @@ export async function watch(watcher: Watcher, task: Task): Promise<void> {
     const waitMs = Math.min(againInMs, retryMs, IDLE_MS);
     wait = { known: tag, waitSeconds: Math.floor(waitMs / SECOND_MS) };
     const gapMs = failures > 0 && tag === undefined ? RETRY_MS : MIN_GAP_MS;
-    const leftMs = startedAt + gapMs - performance.now();
+    const isRefused = trouble.errors.some((e) => isRefusal(e, 'UNAUTHENTICATED', 'RATE_LIMITED'));
+    const leftMs = startedAt + (isRefused ? REFUSED_RETRY_MS : gapMs) - performance.now();
     if (leftMs > 0) await pause(leftMs, signal);
   }
 }
