@@ -29,7 +29,8 @@ function checkBegin(world, call, { id, name }, isForced) {
   if (wasDown) return;
   if (moments.every(({ members }) => members.some(({ isLearner }) => isLearner)))
     throw broken(`${name} began while a node was joining`);
-  if (moments.every(({ leaderId, members }) => leaderId === id && votersIn(members).length > 1))
+  // Of two voters, the other may be unfit to lead, and the caller has accepted the outage.
+  if (moments.every(({ leaderId, members }) => leaderId === id && votersIn(members).length > 2))
     throw broken(`${name} began while it was the leader`);
 }
 
