@@ -152,7 +152,11 @@ export class Attempt<T> {
     const change = { lock, observation, intent: outcome.intent, guards, trail: this.#trail };
     if (outcome.intent.kind === 'add') observer.expectJoiner(outcome.intent.draft);
     const result = await carryOut(this.#dependencies, change);
-    if (result.kind === 'refuse') return result;
+    if (result.kind === 'refuse') {
+      // An open intent is in the way only until its deadline, and may be another request's.
+      const isOpen = outcome.intent === observation.records.intent;
+      return isOpen ? refuse(...result.causes.map((c) => ({ ...c, retryable: true }))) : result;
+    }
     return result.kind === 'made' && outcome.kind === 'change'
       ? { kind: 'success', result: outcome.result, observation, listed: result.members }
       : OBSERVE_AGAIN;

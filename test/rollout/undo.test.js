@@ -45,7 +45,7 @@ await t.test('a lone voter needs --force, and is named while it runs no sync', a
   t.match(await rollout(), { code: 3, stderr: /stops while ash.* is down[^]*add --force/ });
   t.match(await rollout('--force'), {
     code: 0,
-    stderr: /waits for ash.*, which runs no "joingate sync --watch"/,
+    stderr: /wait for ash.*, which runs no "joingate sync --watch"/,
   });
   t.match(await rollout('--wait', '--timeout', '1s'), { code: 4 });
   await site.eventually(['doctor', '--json'], /ROLLOUT_STUCK/);
@@ -79,7 +79,7 @@ await t.test('the page shows the log as text, and then the next rollout', { skip
 
   stage.configure(site, { 'snapshot-count': 5000 });
   await succeeded(rollout('--force'));
-  await tab.sees('.rollout p', '0 of 1 restarted. The rollout waits for ash');
+  await tab.sees('.rollout p', '0 of 1 restarted. A rollout has to wait for ash');
   await succeeded(sync().done);
   await tab.sees('#events li:first-child', 'rollout done');
   await tab.page.locator('.rollout').waitFor({ state: 'detached' });

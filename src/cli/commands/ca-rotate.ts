@@ -16,10 +16,12 @@ function parsePhase(text: string): Phase {
 }
 
 /** What is left to do once a phase has been run. */
-const stepsAfterPhase = (dir: string): string[] => [
+const stepsAfterPhase = (phase: Phase, dir: string): string[] => [
   'If a replica has its own copy of the folder, or a packed one, update that.',
   `Restart the members with these CAs: joingate rollout --dir ${dir} --wait`,
-  'Renew each client with "joingate client renew", and restart its application.',
+  phase === 'retire'
+    ? 'Each client drops the old CAs at its next renewal.'
+    : 'Renew each client with "joingate client renew", and restart its application.',
 ];
 
 const lastStep = (phase: Phase, dir: string): string =>
@@ -48,7 +50,7 @@ export const command: CommandSpec = {
     const { changed, leftBehind, waitingFor } = await rotate(flags.dir, request, wiring);
     const dir = shellWord(flags.dir);
     const isFinished = waitingFor?.length === 0;
-    const steps = [...(isFinished ? [] : stepsAfterPhase(dir)), lastStep(phase, dir)];
+    const steps = [...(isFinished ? [] : stepsAfterPhase(phase, dir)), lastStep(phase, dir)];
     const next = phase === 'retire' ? null : phaseAfter(phase);
     const names = waitingFor?.map(({ name }) => name) ?? null;
     report({ phase, changed, next, leftBehind, waitingFor: names }, [

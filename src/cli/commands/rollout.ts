@@ -41,7 +41,10 @@ async function follow(client: GateClient, started: Rollout, task: Task): Promise
     const { rollout: latest } = await retry(task, () => client.rollout({ signal })).catch(
       (error: unknown) => {
         if (error instanceof Failure)
-          error.notes.push('The rollout goes on. To give it up, run: joingate rollout --abort');
+          error.notes.push(
+            'The rollout goes on. To give it up, run:',
+            '    joingate rollout --abort',
+          );
         throw error;
       },
     );

@@ -36,12 +36,14 @@ export const endCommand = ({ id }: { id: string }): string =>
 export function maintenanceInProgress(cluster: Cluster, member: MemberInMaintenance): Cause {
   const { actor, owner, since, overdueAt } = member.maintenance;
   const job = owner === undefined ? '' : ` (${printable(owner)})`;
+  // No other node's token can begin it.
+  const who = actor.startsWith('admission:') ? 'its own node' : printable(actor);
   const isLate = isOverdue(cluster, member.maintenance);
   return {
     code: 'MAINTENANCE_IN_PROGRESS',
     member: refOf(member),
     ...(!isLate && { isNormal: true }),
-    message: `${sentence(label(member))} is in maintenance, which ${printable(actor)}${job} began at ${isoTime(since)}. It ${isLate ? 'was' : 'is'} due to end by ${isoTime(overdueAt)}.`,
+    message: `${sentence(label(member))} is in maintenance, which ${who}${job} began at ${isoTime(since)}. It ${isLate ? 'was' : 'is'} due to end by ${isoTime(overdueAt)}.`,
     remedy: `Wait for it to end. If the work on ${hostOf(member)} is done, run: ${endCommand(member)}`,
   };
 }

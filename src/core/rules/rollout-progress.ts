@@ -63,7 +63,7 @@ function whyNoSync(report: NodeReport | undefined): string | null {
 const cannotTakeTurn = (member: Member, why: string): Warning => ({
   code: 'ROLLOUT_STUCK',
   member: refOf(member),
-  message: `The rollout waits for ${label(member)}, which ${why}.`,
+  message: `A rollout has to wait for ${label(member)}, which ${why}.`,
   remedy: `On ${hostOf(member)}, run "joingate sync" with --start and --stop. With the shipped units, run: systemctl restart joingate-sync`,
 });
 
@@ -78,7 +78,8 @@ function obstacles(
   });
   const line = nextInLine(cluster, rollout);
   const [first] = line;
-  if (!first || rolloutHolding(first.maintenance) === rollout.id) return withoutSync;
+  const isTurnTaken = cluster.members.some((m) => rolloutHolding(m.maintenance) === rollout.id);
+  if (!first || isTurnTaken) return withoutSync;
   const disagreement = own && replicaDisagrees(rollout.target, own);
   if (disagreement !== null)
     return [{ code: 'ROLLOUT_STUCK', message: disagreement, remedy: ALIGN_REPLICAS }];
