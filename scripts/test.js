@@ -12,12 +12,23 @@ import { tally } from './lib/tally.js';
 /** Tests against etcd mostly wait, but too many at once would start elections. */
 const JOBS = Math.min(availableParallelism() + 2, 8);
 
-/** Left out by default, so that the everyday run stays short. The slowest start first. */
-const LONG_SUITES =
-  `chaos systemd rotation upgrade spares rollout release network revocation recovery
-  kubernetes deploy clients founding`
-    .split(/\s+/)
-    .map((name) => join('test', name));
+/** Left out by default, so that the everyday run stays short. */
+const LONG_SUITES = [
+  'chaos',
+  'clients',
+  'deploy',
+  'founding',
+  'kubernetes',
+  'network',
+  'recovery',
+  'release',
+  'revocation',
+  'rollout',
+  'rotation',
+  'spares',
+  'systemd',
+  'upgrade',
+].map((name) => join('test', name));
 
 /** Given a folder, tap would run its helpers too. */
 const testsIn = (path) =>
