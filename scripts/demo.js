@@ -42,6 +42,9 @@ async function play(stage) {
 
   stage.heading('Do as the refusal says. dune is a learner until it has proved itself');
   await stage.run(`${joinDune} --replace`);
+
+  stage.heading("Each member syncs, and then refuses cedar's certificates. A service does this");
+  await stage.runAtOnce(['ash', 'birch', 'dune'].map((name) => `joingate sync --node-dir ${name}`));
   await stage.run(`joingate members ${asOperator}`);
 
   stage.heading('The worst day: two of the three die, and the quorum with them');

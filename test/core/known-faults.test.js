@@ -57,10 +57,7 @@ t.test('the shipped files and the manual install a release with none', async (t)
   const installed = {
     Dockerfile: SERIES[/^ARG ETCD_SERIES=(.+)/m.exec(read('Dockerfile'))[1]].version,
   };
-  for (const file of [
-    'deploy/cloud-init/member.yaml',
-    'docs/getting-started.md',
-  ]) {
+  for (const file of ['deploy/cloud-init/member.yaml', 'docs/getting-started.md']) {
     installed[file] = /releases\/download\/v(\d+\.\d+\.\d+)/.exec(read(file))[1];
   }
   for (const [file, version] of Object.entries(installed)) {

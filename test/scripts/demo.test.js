@@ -41,6 +41,7 @@ t.test('the demo founds a cluster, repairs it, recovers it and cleans up', async
     'Refused: \\S+ belongs to cedar-\\w{8}.*ADDRESS_CONFLICT',
     'Removed cedar-',
     'Admitted as the learner dune',
+    'Put 3 certificates on the revocation list',
     'dune-\\w{8} +voter +healthy',
     '3 of 3 voters healthy',
     'NO_QUORUM',

@@ -17,7 +17,8 @@ const [cedar, dune, elm] = ['cedar', 'dune', 'elm'].map((name) => site.node(name
 
 const AS_SPARE = ['--replace-dead', '--timeout', '0', '--json'];
 const env = { JOINGATE_SERVER: site.gate.url };
-const leave = (node, ...flags) => cli(['leave', '--node-dir', node.dir, '--json', ...flags], { env });
+const leave = (node, ...flags) =>
+  cli(['leave', '--node-dir', node.dir, '--json', ...flags], { env });
 const revision = async () => (await ash.client.status()).header.revision;
 const timesRefused = () => site.gate.log().split('refused: CLUSTER_FULL').length - 1;
 const healthy = () => site.eventually(['members'], /3 of 3 voters healthy/);

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { PromotionGrant } from '../grants.ts';
 import type { NodeReport, NodeReportRecord } from '../node-report.ts';
 import type { Observation } from '../observation.ts';
@@ -31,7 +30,7 @@ export function planNodeReport(
   const found = admittedById(observation, admissionId);
   if (!found) return refuseGone(observation, grant);
   const last = stored.find((record) => record.admissionId === admissionId);
-  if (isDeepStrictEqual(last?.report, report)) return answer(undefined);
+  if (JSON.stringify(last?.report) === JSON.stringify(report)) return answer(undefined);
   const record = { admissionId, reportedAt: observation.observedAt, report };
   const saved = answer(undefined, {
     writes: [{ kind: 'nodeReport', id: admissionId, record }],
