@@ -25,7 +25,9 @@ const LONG_SUITES = [
   'revocation',
   'rollout',
   'rotation',
+  'snapshots',
   'spares',
+  'sync',
   'systemd',
   'upgrade',
 ].map((name) => join('test', name));
