@@ -182,7 +182,7 @@ export class Site {
         if (pattern.test(outcome.stdout + outcome.stderr)) return outcome;
         throw new Error(outcome.stdout + outcome.stderr);
       },
-      { what: `${args.join(' ')} to show ${pattern}` },
+      { everyMs: 300, what: `${args.join(' ')} to show ${pattern}` },
     );
   }
 
