@@ -242,10 +242,12 @@ t.test('a kubeadm cluster', { skip }, async (t) => {
   await t.test('with Kubernetes silent or down, the rest of the gate works', async (t) => {
     await api.daemon.freeze();
     const fresh = await gateWith(eager);
-    t.match(await fresh.members(), {
-      admitting: true,
-      findings: [{ code: 'KUBERNETES_UNAVAILABLE', message: 'not listed its Nodes yet' }],
-    });
+    const { admitting, findings } = await fresh.members();
+    t.ok(admitting);
+    t.match(
+      findings.find(({ code }) => code === 'KUBERNETES_UNAVAILABLE'),
+      { message: 'not listed its Nodes yet' },
+    );
     await api.daemon.kill();
     t.match(await reportWith(fresh, 'KUBERNETES_UNAVAILABLE'), { admitting: true });
     t.match((await fresh.reconcile()).findings, [

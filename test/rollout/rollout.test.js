@@ -146,7 +146,7 @@ await t.test('it names a member with no sync, and takes in a joiner', async (t) 
   const [idle] = await stage.leaderLast(site);
   await stage.watchAgain(site, idle, []);
   const waiting = launchCli(['rollout', '--dir', site.dir, '--wait']);
-  await says(waiting, /waits for .*, which runs sync without --start and --stop/);
+  await says(waiting, /wait for .*, which runs sync without --start and --stop/);
   waiting.kill('SIGINT');
   t.match(await waiting.done, { stderr: /The rollout goes on/ });
   await says(idle.watch, /A rollout waits for this node[^]*--start 'systemctl start/);
