@@ -76,7 +76,9 @@ export const command: CommandSpec = {
   runsAsNode: true,
   async run(flags: Flags, invocation) {
     const { startCommand, stopCommand } = readCommands(flags);
-    if (!startCommand !== !stopCommand) {
+    // A variable alone may have been set for `join`, which needs only one of the two.
+    const isTyped = invocation.sourceOf(startCommand ? 'start' : 'stop').startsWith('--');
+    if (!startCommand !== !stopCommand && isTyped) {
       throw new UsageError('sync restarts etcd only with both --start and --stop. Give both.');
     }
     if (flags.watch) invocation.wiring.keepHeapSmall();
