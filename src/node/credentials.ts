@@ -6,7 +6,7 @@ import { InvalidValue } from '../core/input.ts';
 import { Failure } from './failure.ts';
 import type { NodeFolder } from './node-folder.ts';
 
-const LEAVES = [
+export const LEAVES = [
   ['server', 'serverCert', 'serverCa'],
   ['peer', 'peerCert', 'peerCa'],
   ['client', 'clientCert', 'serverCa'],

@@ -5,11 +5,11 @@ import { certificatesIn, keyIdOf } from '../../core/certificates.ts';
 import { asIssued } from '../../core/revocation/certificates.ts';
 import { MAX_SERIALS_PER_HOLDER } from '../../core/revocation/records.ts';
 import { memberIdIn } from '../../core/revocation/serials.ts';
+import { LEAVES } from '../credentials.ts';
 import { PUBLIC, readIfPresent, type NewFile } from '../files.ts';
 import type { NodeFolder } from '../node-folder.ts';
 
 const EARLIER_FILE = 'earlier.crt';
-const LEAVES = ['serverCert', 'peerCert', 'clientCert'] as const;
 
 /** None for a damaged file, which a renewal replaces. */
 function soundIn(text: string | null): X509Certificate[] {
@@ -21,12 +21,12 @@ function soundIn(text: string | null): X509Certificate[] {
 }
 
 export const leavesOf = (folder: NodeFolder): X509Certificate[] =>
-  LEAVES.flatMap((which) => soundIn(folder.readCredential(which)).slice(0, 1));
+  LEAVES.flatMap(([, which]) => soundIn(folder.readCredential(which)).slice(0, 1));
 
 /** With those of the CAs, since etcd looks up every certificate that a caller sends. */
 export const serialsInUse = (folder: NodeFolder): Set<string> =>
   new Set(
-    [...LEAVES, 'serverCa' as const, 'peerCa' as const]
+    [...new Set(LEAVES.flatMap(([, leaf, ca]) => [leaf, ca]))]
       .flatMap((which) => soundIn(folder.readCredential(which)))
       .map((certificate) => asIssued(certificate).serial),
   );

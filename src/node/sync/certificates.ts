@@ -6,19 +6,13 @@ import { caIdOf, certificatesIn, isSignedBy } from '../../core/certificates.ts';
 import { isoTime } from '../../core/durations.ts';
 import { BACKDATE_MS, SECOND_MS } from '../../core/limits.ts';
 import { asIssued } from '../../core/revocation/certificates.ts';
-import { credentialFault, firstExpiry } from '../credentials.ts';
+import { credentialFault, firstExpiry, LEAVES } from '../credentials.ts';
 import type { NodeFolder } from '../node-folder.ts';
 import { renewThrough } from '../renew.ts';
 import { leavesOf } from '../revocation/own-certificates.ts';
 import { briefly, type StepInput, type StepResult } from './step.ts';
 
 type Authorities = DesiredState['authorities'];
-
-const LEAVES = [
-  ['serverCert', 'server'],
-  ['peerCert', 'peer'],
-  ['clientCert', 'server'],
-] as const;
 
 function lastThirdBegins({ validFrom, validTo }: X509Certificate): number {
   const [issuedAt, expiresAt] = [Date.parse(validFrom) + BACKDATE_MS, Date.parse(validTo)];
@@ -40,9 +34,9 @@ function dueAt(leaf: X509Certificate, authority?: Authorities['server']): number
 function renewalDueAt(folder: NodeFolder, authorities?: Authorities): number {
   if (credentialFault(folder)) return 0;
   return Math.min(
-    ...LEAVES.map(([file, ca]) => {
+    ...LEAVES.map(([, file, ca]) => {
       const [leaf] = certificatesIn(folder.readCredential(file) ?? '');
-      return leaf ? dueAt(leaf, authorities?.[ca]) : 0;
+      return leaf ? dueAt(leaf, authorities?.[ca === 'peerCa' ? 'peer' : 'server']) : 0;
     }),
   );
 }

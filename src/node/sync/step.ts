@@ -39,7 +39,8 @@ export interface StepResult {
 
 /**
  * One part of a pass. It changes nothing when its part is up to date. It holds the folder's lock,
- * so it never waits for the cluster: it returns `againInMs`. If it throws, the later steps still run.
+ * so it returns `againInMs` in place of waiting, unless it has restarted etcd. If it throws, the
+ * later steps still run.
  */
 export type Step = (input: StepInput) => Promise<StepResult> | StepResult;
 
