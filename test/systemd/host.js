@@ -100,7 +100,12 @@ export class Host {
 
   /** Runs shell text as root, and gives `{code, stdout, stderr}`. */
   run(script) {
-    const enter = ['--target', String(this.#init), '--all', '--root', '--wd'];
+    // A shutdown stops every process for a moment. If nsenter were the parent, it would stop itself
+    // too, for good, and the container could not end without it. So setsid does the fork.
+    const enter = [
+      ...['--target', String(this.#init), '--all', '--root', '--wd', '--no-fork'],
+      ...['setsid', '--fork', '--wait'],
+    ];
     const env = { PATH: '/usr/local/bin:/usr/sbin:/usr/bin', HOME: '/root' };
     return run('nsenter', [...enter, 'sh', '-ec', `cd\n${script}`], { env, timeoutMs: 240_000 });
   }
