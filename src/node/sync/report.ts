@@ -6,12 +6,13 @@ import { restartPending } from '../../core/rules/node-reports.ts';
 import { memberNameOf } from '../node-record.ts';
 import { settingsOf } from '../rollout/settings.ts';
 import { revocationReport } from './revocation.ts';
-import { changedSinceStart } from './running-etcd.ts';
+import { changedSinceStart, etcdStartedAt } from './running-etcd.ts';
 import { briefly, controlsEtcd, type Step, type StepInput } from './step.ts';
 
 /** Each new value is a write to etcd, so nothing here may change while the node is idle. */
 function describe({ options, record, desired }: StepInput): NodeReport {
-  const changed = changedSinceStart(options.folder);
+  const startedAt = etcdStartedAt(options.folder);
+  const changed = changedSinceStart(options.folder, startedAt);
   // One run by hand says nothing about the service that runs beside it.
   const service = !options.watches && desired.report?.watches ? desired.report : null;
   return {
@@ -20,7 +21,7 @@ function describe({ options, record, desired }: StepInput): NodeReport {
     etcdRuns: changed !== null,
     awaitingRestart: changed ?? [],
     settings: settingsOf(record),
-    revocation: revocationReport(options.folder, record),
+    revocation: revocationReport(options.folder, record, startedAt),
   };
 }
 

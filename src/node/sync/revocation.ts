@@ -45,12 +45,13 @@ export const recordCertificates: Step = async ({ options, record, connection, de
 export function revocationReport(
   folder: NodeFolder,
   { listeners }: MemberRecord,
+  etcdStartedAt: number | null,
 ): NonNullable<NodeReport['revocation']> {
   const tag = readCopy(folder.dir)?.tag ?? '';
   if (portsWithList(folder.readConfig() ?? '', folder.revocationListPath) < 2) {
     return { enforcement: 'not-configured', tag };
   }
-  if (changedSinceStart(folder, [`tls/${SINCE_FILE}`])?.length) {
+  if (changedSinceStart(folder, etcdStartedAt, [`tls/${SINCE_FILE}`])?.length) {
     return { enforcement: 'restart-pending', tag };
   }
   return { enforcement: listeners?.allowClientsWithoutCerts ? 'peers-only' : 'on', tag };

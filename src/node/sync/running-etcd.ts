@@ -30,11 +30,17 @@ const changedAt = ({ dir }: NodeFolder, file: string): number =>
   ifPresent(() => closeAfter(openToParse(dir, file), (opened) => fs.fstatSync(opened).mtimeMs)) ??
   0;
 
-/** The files that have changed since etcd started. Null if no process runs from this folder. */
-export function changedSinceStart(folder: NodeFolder, files = READ_AT_START): string[] | null {
+/** Null if no process runs from this folder. Each call reads all of /proc. */
+export function etcdStartedAt(folder: NodeFolder): number | null {
   const starts = processesRunning(folder.configPath).flatMap(startOf);
-  if (starts.length === 0) return null;
   // A wrapper with the same arguments is older than the etcd that it runs.
-  const startedAt = Math.max(...starts);
-  return files.filter((file) => changedAt(folder, file) > startedAt);
+  return starts.length === 0 ? null : Math.max(...starts);
 }
+
+/** The files that have changed since etcd started. Null if it does not run. */
+export const changedSinceStart = (
+  folder: NodeFolder,
+  startedAt = etcdStartedAt(folder),
+  files = READ_AT_START,
+): string[] | null =>
+  startedAt === null ? null : files.filter((file) => changedAt(folder, file) > startedAt);
