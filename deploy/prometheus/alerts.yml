@@ -86,6 +86,22 @@ groups:
           summary: '{{ $labels.name }} is still a learner, and no other node can join.'
           remedy: 'To end its join, run: joingate members remove {{ $labels.id }}'
 
+      - alert: JoingateRolloutHalted
+        expr: min by (job) (joingate_findings{code="ROLLOUT_HALTED"}) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A rollout has halted, so the members may run with different settings.
+          remedy: joingate doctor names the member and the cause. Fix it and run the rollout again, or abort it.
+
+      - alert: JoingateRevocationNotEnforced
+        expr: min by (job) (joingate_findings{code="REVOCATION_NOT_ENFORCED"}) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: etcd may still accept the certificate of a removed member or a revoked client.
+          remedy: joingate doctor says why, and gives the fix.
+
       - alert: JoingateCertificateExpiring
         expr: >-
           min by (job, name) (

@@ -142,6 +142,10 @@ t.test('the alert rules fire on those scrapes, and only when they should', { ski
     situation('plain peers', { ...healthy, 'findings{code="PEER_UNUSABLE"}': 3 }, [
       'JoinsImpossible',
     ]),
+    situation('halted', { ...healthy, 'findings{code="ROLLOUT_HALTED"}': 1 }, ['RolloutHalted']),
+    situation('no sync', { ...healthy, 'findings{code="REVOCATION_NOT_ENFORCED"}': 3 }, [
+      'RevocationNotEnforced',
+    ]),
     situation('hours after a snapshot', backedUp, [], { daysLater: 0.9 }),
     situation('a day after a snapshot', backedUp, ['SnapshotOld'], { daysLater: 1 }),
     situation('months on', healthy, [], { daysLater: 330 }),

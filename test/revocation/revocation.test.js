@@ -6,6 +6,7 @@ import { json, roster, says, Site } from '../e2e/site.js';
 import { cli } from '../support/cli.js';
 import { succeeded } from '../support/processes.js';
 import { tempDir } from '../support/sandbox.js';
+import { scrape } from '../support/scrape.js';
 import { until } from '../support/until.js';
 import { copyOf, listOn, serialOf, untilRefused, verdicts } from './holders.js';
 
@@ -53,6 +54,8 @@ await t.test('a removal revokes every certificate, also those signed offline', a
     [{ member: { id: birch.id }, message: /it runs no sync/ }],
     'doctor says so',
   );
+  const series = 'joingate_findings{code="REVOCATION_NOT_ENFORCED"} 1';
+  await until(async () => (await scrape(site)).includes(series), { what: series });
 
   watches.push(site.watch(birch));
   await areShutOut(t, held);

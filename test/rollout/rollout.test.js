@@ -6,6 +6,7 @@ import { json, says, Site } from '../e2e/site.js';
 import { cli, launchCli, START_ETCD, STOP_ETCD } from '../support/cli.js';
 import { succeeded } from '../support/processes.js';
 import { tempDir } from '../support/sandbox.js';
+import { scrape } from '../support/scrape.js';
 import { until } from '../support/until.js';
 import { startWriter } from '../support/writer.js';
 import * as stage from './stage.js';
@@ -77,6 +78,7 @@ await t.test('a member that does not come back gets its old settings, and halts 
   await until(async () => (await inMaintenance()).length === 0);
   await site.eventually(['doctor'], /The rollout halted at/);
   t.match((await cli(['doctor', '--node-dir', ash.dir, '--json'])).stdout, /ROLLOUT_HALTED/);
+  t.match(await scrape(site), 'joingate_findings{code="ROLLOUT_HALTED"} 1', 'for the alert');
   t.match(await stage.follow(site, 'When it halts'), { code: 0, stdout: /aborted\. 0 of 3/ });
   t.notMatch(JSON.stringify(await stage.members(site)), /ROLLOUT_/);
 });
