@@ -4,6 +4,7 @@ import { cpSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import t from 'tap';
+import { copyOf, listOn, serialOf, verdicts } from '../revocation/holders.js';
 import { cli, START_ETCD } from '../support/cli.js';
 import { succeeded } from '../support/processes.js';
 import { until } from '../support/until.js';
@@ -95,6 +96,33 @@ t.test(
     await site.dismiss(fir);
   },
 );
+
+t.test('the certificates of a learner whose admission expires are revoked', async (t) => {
+  const lime = site.node('lime');
+  const joining = site.launchJoin(lime, ['--start', 'true']);
+  await says(joining, /has not started yet/);
+  // Killed, it cannot withdraw.
+  joining.kill('SIGKILL');
+  await joining.done;
+  const held = copyOf(lime);
+  t.same(await verdicts([ash], held), ['accepted']);
+
+  await until(
+    async () => {
+      const events = [...(await ash.client.getAll('/joingate/v1/events/')).values()].map((text) =>
+        JSON.parse(text),
+      );
+      return events.some(({ type, member }) => type === 'expired' && member.id === lime.id);
+    },
+    { everyMs: 100 },
+  );
+  await until(async () => {
+    await succeeded(cli(['sync', '--node-dir', ash.dir, '--server', site.gate.url]));
+    return held.every((one) => listOn(ash).includes(serialOf(one)));
+  });
+  t.same(await verdicts([ash], held), ['refused']);
+  t.same(await verdicts([ash], copyOf(ash)), ['accepted'], "the member's own work");
+});
 
 t.test('a join ends when an operator removes its learner', async (t) => {
   const oak = site.node('oak');
