@@ -41,6 +41,12 @@ export interface JoinCall {
 /** A dry run without a CSR stands for a key that the gate has never seen. */
 const UNSEEN_KEY_ID = '0'.repeat(32);
 
+/** Only a joiner that asked to replace members is told which ones it did. */
+const replacedFor = (
+  { replace, replaceDead }: Joiner,
+  { replaced }: Executed<unknown>,
+): Pick<JoinResult, 'replaced'> => (replace || replaceDead ? { replaced } : {});
+
 function joinOperation(
   { policy }: Components,
   { grant, waitTimeout }: JoinCall,
@@ -109,7 +115,7 @@ export async function join(
       ...sourceAddressWarnings(certificateSans(joiner), call.source),
       ...(await compareClientAuth(components, cluster)),
     ],
-    ...((joiner.replace || joiner.replaceDead) && { replaced: executed.replaced }),
+    ...replacedFor(joiner, executed),
   };
 }
 
@@ -131,14 +137,15 @@ export async function checkJoin(
   const plan = (seen: Observation): ReturnType<typeof operation.plan> =>
     needExamination(seen, policy, 'quotas') ??
     operation.plan(isStock ? asStockServerSees(seen, joiner.address) : seen);
-  const { observation, replaced } = await executor.dryRun({ ...operation, plan });
+  const executed = await executor.dryRun({ ...operation, plan });
+  const { observation } = executed;
   const warnings = [
     ...warningsForNode(observation, issuer.authorities, null),
     ...joinerWithKnownFaults(observation, call.fields.etcdVersion),
     ...sourceAddressWarnings(certificateSans(joiner), call.source),
     ...(await compareClientAuth(components, observation)),
   ];
-  return { warnings, ...((joiner.replace || joiner.replaceDead) && { replaced }) };
+  return { warnings, ...replacedFor(joiner, executed) };
 }
 
 /** Gives a stock k3s or rke2 server the members, with which it adds itself, if that is safe now. */
