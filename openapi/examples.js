@@ -57,7 +57,7 @@ const admission = {
 };
 
 const trust = { bundle: certificate, signer: '7c1d…' };
-const report = { watches: true, controlsEtcd: true, etcdRuns: true, awaitingRestart: [] };
+const report = { watches: true, controlsEtcd: true, awaitingRestart: [] };
 
 const token = {
   id: 'b41d07c2a9e35f68',

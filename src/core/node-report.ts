@@ -5,7 +5,6 @@ import Type, { type Static } from 'typebox';
 export const NodeReport = Type.Object({
   watches: Type.Boolean({ description: 'It was sent by `sync --watch`.' }),
   controlsEtcd: Type.Boolean({ description: 'That `sync` has `--start` and `--stop`.' }),
-  etcdRuns: Type.Boolean({ description: "The node's etcd was seen among the host's processes." }),
   awaitingRestart: Type.Array(Type.String({ pattern: '^[a-z][a-z./-]{0,63}$' }), {
     maxItems: 8,
     description: 'The files that etcd reads only as it starts, and that have changed since.',

@@ -12,14 +12,12 @@ import { briefly, controlsEtcd, type Step, type StepInput } from './step.ts';
 /** Each new value is a write to etcd, so nothing here may change while the node is idle. */
 function describe({ options, record, desired }: StepInput): NodeReport {
   const startedAt = etcdStartedAt(options.folder);
-  const changed = changedSinceStart(options.folder, startedAt);
   // One run by hand says nothing about the service that runs beside it.
   const service = !options.watches && desired.report?.watches ? desired.report : null;
   return {
     watches: service?.watches ?? options.watches,
     controlsEtcd: service?.controlsEtcd ?? controlsEtcd(options),
-    etcdRuns: changed !== null,
-    awaitingRestart: changed ?? [],
+    awaitingRestart: changedSinceStart(options.folder, startedAt) ?? [],
     settings: settingsOf(record),
     revocation: revocationReport(options.folder, record, startedAt),
   };
