@@ -44,6 +44,7 @@ export interface CertificateOrder {
   ttlMs: number;
   /** The client's record so far. Null for a new client, and for a name that gets a new key. */
   own: ClientRecord | null;
+  /** The record that makes way: that of the name's earlier key, or an inactive client's in a full store. */
   dropped: ClientRecord | null;
 }
 
@@ -118,8 +119,14 @@ export function planRecordCertificate(
   const outcome = planCertificate(observation, request);
   if (outcome.kind !== 'answer') return outcome as Outcome<never>;
   const { id, ttlMs, own, dropped } = outcome.result;
-  // An earlier write of this request got through.
-  if (own?.serial === signed.serial && own.expiresAt === signed.expiresAt) return answer(own);
+  // An earlier write of this request got through. Serial and expiry alone do not show that: a full
+  // record repeats its last serial, and a CA near its end gives every certificate the same expiry.
+  const isRecorded =
+    own?.serial === signed.serial &&
+    own.expiresAt === signed.expiresAt &&
+    own.ttlMs === ttlMs &&
+    own.caIds.join() === signed.caIds.join();
+  if (isRecorded) return answer(own);
 
   const { name, keyId, grant } = request;
   const record: ClientRecord = {

@@ -13,6 +13,7 @@ const client = (fields) => ({
   id: 'app-key',
   keyId: 'key',
   serial: '1',
+  caIds: [],
   ttlMs: 365 * DAY_MS,
   expiresAt: NOW + DAY_MS,
   keepUntil: NOW + DAY_MS,
@@ -50,13 +51,17 @@ const revoke = (record, cluster = {}) =>
 
 const ISSUED = 'answer +client event client-issued';
 const RENEWED = 'answer +client event client-renewed';
+// A full record of serials repeats its last one, and a CA near its end gives every certificate one expiry.
+const lookalike = { serial: '2', expiresAt: NOW + 2 * DAY_MS };
 const full = { room: { isFull: true, spare: 'spare' } };
 
 // prettier-ignore
 table(t, 'issuing', [
   ['a new name', issue(null), ISSUED],
   ['the same key again', issue(client()), RENEWED],
-  ['its own write, seen again', issue(client({ serial: '2', expiresAt: NOW + 2 * DAY_MS })), 'answer'],
+  ['its own write, seen again', issue(client(lookalike)), 'answer'],
+  ['the same serial and expiry, with other CAs', issue(client({ ...lookalike, caIds: ['old'] })), RENEWED],
+  ['the same serial and expiry, with another lifetime', issue(client(lookalike), { ttlMs: 9 * DAY_MS }), RENEWED],
   ['another key', issue(client({ keyId: 'old' })), 'NAME_CONFLICT'],
   ['another key, while an older certificate lasts', issue(client({ keyId: 'old', expiresAt: 0 })), 'NAME_CONFLICT'],
   ['another key, after expiry', issue(client({ keyId: 'old', ...expired })), ISSUED],
