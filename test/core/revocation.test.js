@@ -139,6 +139,12 @@ t.test("a holder's record takes no more than its limit", async (t) => {
   t.same(withCertificates(full, holder('ash'), many(1), NOW), full, 'but one that it has again');
 });
 
+t.test('a record that was edited to exceed its limit still takes a serial again', async (t) => {
+  const edited = holder('ash', { certificates: many(MAX_SERIALS_PER_HOLDER + 1) });
+  t.equal(withCertificates(edited, holder('ash'), certificatesOf('abc'), NOW), null);
+  t.ok(withCertificates(edited, holder('ash'), many(1), NOW));
+});
+
 const tag = listTag(certificatesOf(...gone));
 
 function gaps(

@@ -39,7 +39,9 @@ export function withCertificates(
   now: number,
 ): SerialsRecord | null {
   const certificates = mergeCertificates([...(old?.certificates ?? []), ...added], now);
-  if (certificates.length > MAX_SERIALS_PER_HOLDER) return null;
+  // A serial that the record has must always fit again, even if an edit has made the record too long.
+  const limit = Math.max(MAX_SERIALS_PER_HOLDER, old?.certificates.length ?? 0);
+  if (certificates.length > limit) return null;
   // Only a holder's first record can tell that it was given certificates before.
   const { unrecordedUntil: guessed, ...identity } = holder;
   const unrecordedUntil = old && guessed !== 0 ? old.unrecordedUntil : guessed;
