@@ -69,3 +69,13 @@ t.test('two rotations keep the pin, and leave only the newest keys in the folder
   t.same([keysIn(dir).length, keysIn(join(dir, 'retired')).length], [2, 4]);
   for (const name of keysIn(dir)) t.equal(fs.statSync(join(dir, name)).mode & 0o777, 0o600);
 });
+
+const skip = process.getuid() !== 0 && 'needs root';
+t.test("root does not give the gate's user a folder that is linked to", { skip }, async (t) => {
+  const [dir, elsewhere] = [await newFolder(), tempDir('elsewhere')];
+  for (const phase of ['trust', 'sign', 'retire']) await runPhase(dir, phase, readManifest(dir));
+  fs.chownSync(join(dir, 'folder.json'), 4321, 4321);
+  fs.symlinkSync(elsewhere, join(dir, 'retired'));
+  await setOldFilesAside(dir);
+  t.equal(fs.statSync(elsewhere).uid, 0);
+});

@@ -4,7 +4,7 @@
  */
 
 import { randomBytes } from 'node:crypto';
-import { chown, chmod, mkdir, open, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { lchown, mkdir, open, readdir, rename, rm, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Authorities, Authority } from '../../adapters/pki/authority.ts';
@@ -108,7 +108,8 @@ const STEPS: Record<Phase, Step> = { trust, sign, retire };
 /** root may do this for a gate that runs as someone else, so what it makes is owned like the manifest. */
 async function ownLikeManifest(dir: string, path: string): Promise<void> {
   const { uid, gid } = await stat(join(dir, MANIFEST_FILE));
-  if (process.getuid?.() === 0) await chown(path, uid, gid);
+  // That user may have put a link here, and must not get what it leads to.
+  if (process.getuid?.() === 0) await lchown(path, uid, gid);
 }
 
 /** After a power cut, the manifest must not name a file that the disk never got. */
@@ -123,9 +124,15 @@ async function writeFiles(dir: string, files: Files): Promise<void> {
     const path = join(dir, name);
     // A run that was killed may have left a part of it. The manifest does not name it yet.
     await rm(path, { force: true });
-    await writeFile(path, text, { flag: 'wx', mode: 0o600, flush: true });
-    await ownLikeManifest(dir, path);
-    await chmod(path, mode & 0o660);
+    const file = await open(path, 'wx', 0o600);
+    try {
+      await file.writeFile(text);
+      await ownLikeManifest(dir, path);
+      await file.chmod(mode & 0o660);
+      await file.sync();
+    } finally {
+      await file.close();
+    }
   }
   await syncFolder(dir);
 }
@@ -146,7 +153,7 @@ export async function runPhase(dir: string, phase: Phase, before: Manifest): Pro
   await syncFolder(dir);
 }
 
-/** After `retire`, moves the files of every etcd CA but the two that sign. Whether there were any. */
+/** After `retire`, moves the files of every etcd CA but the two that sign. False if there were none. */
 export async function setOldFilesAside(dir: string): Promise<boolean> {
   const { serverCa, peerCa } = readManifest(dir);
   const inUse = [serverCa, peerCa].flatMap(({ cert, key }) => [cert, key]);
