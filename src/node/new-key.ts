@@ -2,6 +2,7 @@
 
 import { generateKey } from '../adapters/pki/keys.ts';
 import { isRefusal } from '../client/errors.ts';
+import { caIdsOf, certificatesIn, chainOf } from '../core/certificates.ts';
 import { MAX_REPORTED_CERTIFICATES } from '../core/revocation/records.ts';
 import { refuseOtherPeerName } from './config-checks.ts';
 import { refuseUnusable } from './credentials.ts';
@@ -20,8 +21,12 @@ async function reportOffline(
   { folder, record }: Renewal,
   task: Task,
 ): Promise<void> {
+  const trusted = (['serverCa', 'peerCa'] as const)
+    .map((which) => folder.readCredential(which) ?? '')
+    .flatMap((pem) => (caIdsOf(pem).length > 0 ? certificatesIn(pem) : []));
+  // One from a retired CA works nowhere, and would make the gate refuse the whole report.
   const offline = ownCertificates(folder)
-    .filter(wasSignedOffline)
+    .filter((one) => wasSignedOffline(one) && chainOf(one, trusted).length > 1)
     .slice(-MAX_REPORTED_CERTIFICATES);
   if (offline.length === 0) return;
   await retry(task, ({ signal }) =>
