@@ -21,7 +21,7 @@ export interface Handshake {
   isServed: boolean;
 }
 
-/** Made with the new CAs, and after `retire` with the old ones. A port that gave no clear answer is null. */
+/** Tried with certificates from the new CAs, or after `retire` from the old. A port that gave no clear answer is null. */
 export interface MemberHandshakes {
   member: Member;
   client: Handshake | null;

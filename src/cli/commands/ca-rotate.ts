@@ -54,7 +54,9 @@ export const command: CommandSpec = {
     const next = phase === 'retire' ? null : phaseAfter(phase);
     const names = waitingFor?.map(({ name }) => name) ?? null;
     report({ phase, changed, next, leftBehind, waitingFor: names }, [
-      changed ? STATE[phase] : `This phase had been run, so nothing was changed. ${STATE[phase]}`,
+      changed
+        ? STATE[phase]
+        : `This phase was already run, so nothing was changed. ${STATE[phase]}`,
       ...(leftBehind.length > 0
         ? [`These clients lose their access to etcd until they renew: ${leftBehind.join(', ')}.`]
         : []),

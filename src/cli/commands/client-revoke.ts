@@ -12,7 +12,7 @@ export const command: CommandSpec = {
     const name = readClientName(invocation.args[0] ?? '');
     const revoked = await withClient(flags, invocation, (client) => client.revokeClient(name));
     invocation.report(revoked, [
-      revoked.changed ? `Revoked the client ${name}.` : `The client ${name} was revoked before.`,
+      revoked.changed ? `Revoked the client ${name}.` : `The client ${name} was already revoked.`,
       'Members that run joingate sync refuse its new connections. Open ones last until a rollout.',
       'To see whether any member would still accept it, run:',
       '    joingate doctor',

@@ -82,7 +82,7 @@ export async function clientStatus(
   return { record, ca: issuer.trust().server.bundle, endpoints: endpointsOf(observation) };
 }
 
-/** Everything before the signature, and so also the dry run. */
+/** Checks a request, and signs and writes nothing. The dry run uses it too. */
 export async function orderCertificate(
   { clients, clock, executor, issuer, policy }: Components,
   { csr, ttlSeconds, isRenewal, ...fields }: ClientFields,
