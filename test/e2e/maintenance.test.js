@@ -71,6 +71,16 @@ t.test('run gives the command its words and streams, and exits with its status',
   t.hasStrict(outcome, { code: 7, stdout: 'in\n--json $x no token\n' });
   t.match(await json(on(birch, 'run', '--json', '--', 'echo', 'hi')), { changed: true, status: 0 });
   t.match(await on(birch, 'run', '--', 'no-such-program'), { code: 127, stderr: 'was not found' });
+  const belowAFile = join(birch.dir, 'etcd.yaml', 'program');
+  t.match(await on(birch, 'run', '--', belowAFile), { code: 126, stderr: 'cannot be run' });
+  t.equal(await lock(), null);
+});
+
+t.test('run releases the lock after a command that gave the node a new key', async (t) => {
+  const script = 'joingate renew --node-dir /var/lib/joingate --new-key';
+  await succeeded(
+    hostFor(birch).run(`joingate maintenance run --node-dir /var/lib/joingate -- ${script}`),
+  );
   t.equal(await lock(), null);
 });
 

@@ -4,9 +4,9 @@ import {
   BEGIN_FLAGS,
   maintenanceFlags,
   readRequest,
-  withTarget,
   type MaintenanceFlags,
 } from '../maintenance-flags.ts';
+import { withTarget } from '../maintenance-target.ts';
 import { memberLabel, toSecond } from '../output/tables.ts';
 import { runTask } from '../run-task.ts';
 

@@ -1,6 +1,7 @@
 import { end } from '../../node/maintenance/lock.ts';
 import type { CommandSpec } from '../command.ts';
-import { maintenanceFlags, withTarget, type MaintenanceFlags } from '../maintenance-flags.ts';
+import { maintenanceFlags, type MaintenanceFlags } from '../maintenance-flags.ts';
+import { withTarget } from '../maintenance-target.ts';
 import { memberLabel } from '../output/tables.ts';
 import { runTask } from '../run-task.ts';
 

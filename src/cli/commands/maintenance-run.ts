@@ -9,9 +9,9 @@ import {
   BEGIN_FLAGS,
   maintenanceFlags,
   readRequest,
-  withTarget,
   type MaintenanceFlags,
 } from '../maintenance-flags.ts';
+import { withTarget } from '../maintenance-target.ts';
 import { WithStatus } from '../output/failures.ts';
 import { printNote } from '../output/print.ts';
 import { runTask } from '../run-task.ts';
@@ -47,13 +47,15 @@ export const command: CommandSpec = {
       if (status !== 0)
         printNote([`Error: ${ran.problem ?? `The command exited with ${status}.`}`]);
 
-      // etcd is still healthy then, and is about to stop.
+      // During a shutdown etcd is still healthy, so `end` would release the lock just before it stops.
       if (await isShuttingDown()) {
         printNote([`This host is shutting down, so ${target.name} stays in maintenance.`]);
         invocation.report({ changed: true, member, status }, []);
         return status;
       }
-      const ended = await runTask(flags, invocation, (task) => end(target, { owner }, task));
+      const ended = await runTask(flags, invocation, async (task) =>
+        end(await find(task), { owner }, task),
+      );
       printNote([
         ended.changed
           ? `${target.name} is healthy, and its maintenance has ended.`

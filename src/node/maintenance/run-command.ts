@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { spawn, type ChildProcess } from 'node:child_process';
 import { constants } from 'node:os';
 import { quoted } from '../../core/input.ts';
 import { awaitLock } from '../host-lock.ts';
@@ -13,32 +13,42 @@ export interface CommandEnd {
   problem?: string;
 }
 
-/** Runs a command with no shell, on this process's streams, and passes signals on to it. */
-export function runCommand(
+function notStarted(program: string, { code = '' }: NodeJS.ErrnoException): CommandEnd {
+  const [status, why] = code === 'ENOENT' ? [127, 'was not found'] : [126, 'cannot be run'];
+  return { status, problem: `The command ${quoted(program)} ${why} (${code}).` };
+}
+
+/** Runs a command with no shell, on this process's streams, and passes signals on to it. Never throws. */
+export async function runCommand(
   [program = '', ...args]: readonly string[],
   { env, keepsStdoutFree }: { env: NodeJS.ProcessEnv; keepsStdoutFree: boolean },
 ): Promise<CommandEnd> {
-  const passOn = (signal: NodeJS.Signals): void => void child.kill(signal);
+  let child: ChildProcess | undefined;
+  const passOn = (signal: NodeJS.Signals): void => void child?.kill(signal);
   for (const signal of SIGNALS) process.on(signal, passOn);
-  const child = spawn(program, args, { env, stdio: [0, keepsStdoutFree ? 2 : 1, 2] });
-  return new Promise<CommandEnd>((resolve) => {
-    child.once('exit', (code, signal) =>
-      resolve({ status: signal ? 128 + constants.signals[signal] : (code ?? 1) }),
-    );
-    child.on('error', ({ code = '' }: NodeJS.ErrnoException) => {
-      // A signal that may not be sent is an error too, and the command then runs on.
-      if (child.pid !== undefined) return;
-      const [status, why] = code === 'ENOENT' ? [127, 'was not found'] : [126, 'cannot be run'];
-      resolve({ status, problem: `The command ${quoted(program)} ${why} (${code}).` });
+  try {
+    return await new Promise<CommandEnd>((resolve, reject) => {
+      // `spawn` throws some errors, such as ENOTDIR and ETXTBSY, and emits the others.
+      child = spawn(program, args, { env, stdio: [0, keepsStdoutFree ? 2 : 1, 2] });
+      child.once('exit', (code, signal) =>
+        resolve({ status: signal ? 128 + constants.signals[signal] : (code ?? 1) }),
+      );
+      child.on('error', (error) => {
+        // A signal that may not be sent is an error too, and the command then runs on.
+        if (child?.pid === undefined) reject(error);
+      });
     });
-  }).finally(() => {
+  } catch (error) {
+    return notStarted(program, error as NodeJS.ErrnoException);
+  } finally {
     for (const signal of SIGNALS) process.off(signal, passOn);
-  });
+  }
 }
 
 /**
- * To the gate, all of a host's `maintenance run` commands are one job, so that one can go on after
- * another was killed. So they keep each other out by a lock on the host, until their process ends.
+ * All `maintenance run` commands on a host give the gate the same owner, so that a new one can take
+ * over from one that was killed. The gate cannot tell them apart, so a lock on the host lets only
+ * one run at a time. It is held until the process ends.
  */
 export async function awaitOtherRuns(memberId: string, { reporter, signal }: Task): Promise<void> {
   if (process.platform !== 'linux') return;
