@@ -1,6 +1,6 @@
 /** Takes and releases the cluster's maintenance lock, waiting as long as the task allows. */
 
-import { GateRefusal, isRefusal } from '../../client/errors.ts';
+import { isRefusal } from '../../client/errors.ts';
 import type { GateClient } from '../../client/gate-client.ts';
 import type {
   MaintenanceEnd,
@@ -8,7 +8,7 @@ import type {
   MaintenanceResult,
 } from '../../contract/maintenance.ts';
 import { SECOND_MS } from '../../core/limits.ts';
-import { Failure, gateIsTooOld } from '../failure.ts';
+import { Failure } from '../failure.ts';
 import { retry } from '../retry.ts';
 import { withGrace, type Task } from '../task.ts';
 
@@ -28,12 +28,6 @@ export interface Target {
   flags: string;
 }
 
-function explainOldGate(error: unknown): never {
-  if (!(error instanceof GateRefusal) || !error.message.includes('route has this path'))
-    throw error;
-  throw gateIsTooOld('to have the maintenance lock');
-}
-
 /** If the task ends just as the lock is granted, it is given back: the caller will not use it. */
 export async function begin(
   { client, id, name, bootId }: Target,
@@ -44,7 +38,7 @@ export async function begin(
   task.reporter.doing(`Asking whether ${name} may go down`);
   const result = await retry(task, ({ waitSeconds }) =>
     client.beginMaintenance(id, { ...request, bootId }, { signal, waitSeconds }),
-  ).catch(explainOldGate);
+  );
   if (!task.signal.aborted) return result;
   if (result.changed) {
     await client
@@ -64,7 +58,7 @@ export async function end(
     return await retry(task, (options) => client.endMaintenance(id, request, options), {
       // That is another member's maintenance, so the caller has probably named the wrong one.
       only: (error) => !isRefusal(error, 'MAINTENANCE_IN_PROGRESS'),
-    }).catch(explainOldGate);
+    });
   } catch (error) {
     if (error instanceof Failure && error.kind !== 'refused') {
       error.notes.push(
