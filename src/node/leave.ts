@@ -1,4 +1,4 @@
-/** Takes this node out of its cluster. etcd is stopped only once the gate says that it is no member. */
+/** Takes this node out of its cluster. etcd is stopped only once the gate confirms the removal. */
 
 import { isRefusal } from '../client/errors.ts';
 import type { Removal } from '../contract/members.ts';
@@ -21,12 +21,12 @@ export interface LeaveOptions extends Pick<NodeOptions, 'folder' | 'stopCommand'
 export interface Departure {
   /** Null for a node that has never been admitted, such as a spare. */
   record: MemberRecord | null;
-  /** Null if it was no member any more. */
+  /** Null if the member was gone already. */
   removal: Removal | null;
   changed: boolean;
 }
 
-/** A mistyped --node-dir must not pass for a node that has left. A spare has a key, and no record. */
+/** Null for a spare, which has a key and no record. A mistyped --node-dir is an error, not a node that has left. */
 function readMember({ folder }: LeaveOptions): MemberRecord | null {
   const record = folder.readRecord();
   if (record?.state === 'founding') {
@@ -55,7 +55,7 @@ async function askToLeave(
     return await ask(false);
   } catch (error) {
     if (!isRefusal(error, 'NODE_REMOVED', 'JOIN_GONE')) throw error;
-    // A voter's removal leaves a record. Without one, only its admission may be lost.
+    // A removed voter gets NODE_REMOVED. JOIN_GONE may mean that it still votes, and its admission is lost.
     if (error.code === 'JOIN_GONE' && record.state === 'promoted') {
       throw new Failure(
         'refused',
@@ -80,7 +80,8 @@ async function stopRemovedEtcd(
   // A signal is enough here: if a service manager starts a removed member again, it exits.
   if (options.stopCommand === null && (await etcd.stopEverywhere())) return;
   await stopEtcd(etcd, options.stopCommand, options.gate.secret(), task).catch((error: unknown) => {
-    if (error instanceof Failure) error.notes.push('This node has left, and is no member.');
+    if (error instanceof Failure)
+      error.notes.push('This node has left the cluster. Only its etcd still has to be stopped.');
     throw error;
   });
 }
@@ -92,7 +93,7 @@ export const leave = (options: LeaveOptions, task: Task): Promise<Departure> =>
     async () => {
       const { folder } = options;
       const record = readMember(options);
-      // A former voter that is on its way back is "withdrawn" too, and the gate still expects it.
+      // A voter that is rejoining after a recovery is "withdrawn" too, but the gate still expects it.
       if (!record || (record.state === 'withdrawn' && !record.former)) {
         return { record, removal: null, changed: false };
       }

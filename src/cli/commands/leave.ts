@@ -24,7 +24,7 @@ async function confirm(preview: Removal, { reporter, signal }: Task): Promise<vo
 
 function describe({ record, removal }: Departure): string[] {
   if (removal) return [...removalLines('Removed', removal), 'Its etcd is stopped.'];
-  if (!record || record.state === 'withdrawn') return ['This node is no member.'];
+  if (!record || record.state === 'withdrawn') return ['This node is not a member.'];
   return [`${labelOf(record)} is no longer a member. Its etcd is stopped.`];
 }
 

@@ -51,7 +51,7 @@ async function follow(client: GateClient, started: Rollout, task: Task): Promise
     if (latest?.id === started.id) {
       [rollout, misses] = [latest, 0];
     } else if (++misses > MAX_MISSES) {
-      throw new Failure('local', 'This rollout has ended, and is no longer the one on record.', {
+      throw new Failure('local', 'This rollout has ended, and the gate no longer has its record.', {
         remedy: 'To see how it ended, run: joingate events',
       });
     }
@@ -65,7 +65,9 @@ async function start(client: GateClient, flags: Flags, invocation: Invocation): 
     const differences = differenceLines(started.differences);
     if (dryRun || !wait) {
       task.reporter.warn(started.rollout.findings);
-      const begun = started.changed ? 'The rollout has started.' : 'That rollout is under way.';
+      const begun = started.changed
+        ? 'The rollout has started.'
+        : 'The same rollout is already running.';
       const last = dryRun ? 'A rollout would restart each of these, the leader last.' : begun;
       invocation.report({ ...started, ...(dryRun && { dryRun }) }, [...differences, last]);
       return EXIT.done;

@@ -88,7 +88,7 @@ const unconfirmed = (member: Member, what: 'begun' | 'ended'): Cause => ({
   remedy: 'The same request can be repeated safely. To see the members now, run: joingate members',
 });
 
-/** The lock cannot be taken under an alarm, so the remedy says to clear that without it. */
+/** Under an alarm etcd cannot store the maintenance lock, so the alarm must be cleared without it. */
 const cannotRecord = (cause: Cause): Cause =>
   cause.code === 'ALARM_ACTIVE'
     ? {
@@ -134,7 +134,7 @@ function takeLock(
   const event = { actor: record.actor, member: record.member, reason, admissionId: null };
   const update: RecordUpdate = {
     writes: [{ kind: 'maintenance', record }],
-    // A stock server's reservation is written without the lock, so the two guard against each other.
+    // A k3s or rke2 server's reservation is written without the membership lock, so each write checks the other.
     guards: [{ kind: 'reservation' }, { kind: 'intent' }],
     ...(changed && { event: { type: 'maintenance-began', ...event } }),
   };
@@ -178,7 +178,7 @@ export const planBegin = (
     return doubt.kind === 'refuse' ? refusal : doubt;
   });
 
-/** One that was begun from another host has no boot ID, so only the host's uptime can tell. */
+/** Whether the request is about this maintenance. One begun from another host has no boot ID, so the uptime decides. */
 function isMeant(held: MaintenanceRecord, { owner, boot }: EndRequest): boolean {
   if (owner !== undefined && owner !== held.owner) return false;
   if (!boot) return true;

@@ -70,7 +70,7 @@ function whileDue<T>(
   return 'result' in ended ? { ...ended, result: null } : ended;
 }
 
-/** Also takes in the members that have joined, and drops those that have gone. */
+/** The record as of now: it gains the members that have joined, and loses those that have gone. */
 const updated = (observation: Observation, rollout: RolloutRecord): RolloutRecord => ({
   ...rollout,
   updatedAt: observation.observedAt,
@@ -156,7 +156,10 @@ function afterTurn(
     : { record: { ...record, state: 'done' }, type: 'rollout-done', reason };
 }
 
-/** A failure outranks the same turn's success, which may have landed after its node gave up on it. */
+/**
+ * A node may give up and undo its settings just as the gate records its turn as a success. When it then
+ * reports the failure, its turn counts as still open, so that the rollout halts.
+ */
 function reopened(
   observation: Observation,
   { grant, rolloutId, failure }: ResultRequest,

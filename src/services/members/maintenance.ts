@@ -14,7 +14,7 @@ import { forbidden } from '../../core/rules/claims.ts';
 import { nobodyIsInMaintenance } from '../../core/rules/maintenance.ts';
 import type { Components } from '../components.ts';
 
-/** So that a node whose member is gone can be told why. */
+/** With this record, the plan can tell a node that its member was removed. */
 const recordsFor = (grant: Grant): RecordRef[] =>
   grant.role === 'promotion' ? [{ kind: 'removedKey', id: grant.keyId }] : [];
 

@@ -88,7 +88,7 @@ export async function takeTurn(
   return result;
 }
 
-/** A node that has stopped waiting may be healthy again only because it has undone the settings. */
+/** Records nothing once the node has hung up: it may be healthy only because it has undone the settings. */
 export async function endTurn(
   { executor }: Components,
   request: ResultRequest,
