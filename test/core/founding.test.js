@@ -1,6 +1,8 @@
 import t from 'tap';
 import { clusterIdOf, founderIdOf, parseFounders } from '../../src/core/founding.ts';
+import { recordOfChange } from '../../src/core/plans/effects.ts';
 import { planFounded } from '../../src/core/plans/founded.ts';
+import { founderSerials } from '../../src/core/revocation/serials.ts';
 import { endpointsLeadThere, foundersFit, mayFound } from '../../src/core/rules/founding.ts';
 import { admissionOf, observed, policy, table } from './plans/tables.js';
 
@@ -71,3 +73,20 @@ table(t, 'recording the founder birch', [
   ],
   ['there is no quorum', record('ash birch', { fields: { hasQuorum: false } }), 'NO_QUORUM'],
 ]);
+
+t.test('a removal records the serials of a founder that has no record', async (t) => {
+  const recorded = ({ wasVoter = true, cluster, ...changed }) => {
+    const observation = observed('ash birch', cluster);
+    const member = Object.assign(observation.members[1], changed);
+    const { writes } = recordOfChange(observation, { kind: 'remove', member, wasVoter }, '2');
+    const holder = writes.find(({ kind }) => kind === 'serials')?.record;
+    return holder?.certificates.map(({ serial }) => serial) ?? [];
+  };
+  t.same(recorded({ name: 'birch', clientUrls: [] }), founderSerials('2'), 'it never started');
+  t.same(recorded({}), founderSerials('2'), 'it voted, but its join never finished');
+  t.same(recorded({ cluster: fields }), [], 'it has an admission');
+  t.same(recorded({ wasVoter: false }), [], 'a learner');
+  t.same(recorded({ name: '', clientUrls: [] }), [], 'another tool has added it');
+  t.same(recorded({ name: 'birch' }), [], 'another tool has started it');
+  t.same(recorded({ cluster: { kind: 'k3s' } }), [], 'an adopted cluster');
+});

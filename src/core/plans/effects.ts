@@ -13,6 +13,7 @@ import {
   type RecordWrite,
   type RemovalCause,
 } from '../records.ts';
+import { serialsOfUnrecordedFounder } from '../revocation/unrecorded-founder.ts';
 import { forgetFormerVoter, formerVoterOfKey, shutOut } from '../rules/former-voters.ts';
 import { tokenUse } from './tokens.ts';
 
@@ -88,7 +89,10 @@ export function recordOfChange(
   const { member, actor, reason } = intent;
   const admission = admissionOf(observation, memberId);
   const writes = admissionWrites(observation, intent);
-  if (intent.kind === 'remove') writes.push({ kind: 'unreachable', id: memberId, record: null });
+  if (intent.kind === 'remove') {
+    writes.push({ kind: 'unreachable', id: memberId, record: null });
+    writes.push(...serialsOfUnrecordedFounder(observation, intent));
+  }
   const guards: RecordRef[] = [];
   // Of two replicas that record one change, only the first then succeeds.
   if (admission) guards.push({ kind: 'admission', id: admission.keyId });
