@@ -30,17 +30,24 @@ export interface FoundingTokenRequest {
   ttlSeconds: number;
 }
 
+function parsePart(what: string, parse: () => string): string {
+  try {
+    return parse();
+  } catch (error) {
+    if (!(error instanceof InvalidValue)) throw error;
+    throw new InvalidValue(`has ${what} that ${error.problem}`, error.remedy);
+  }
+}
+
 function parseFounder(entry: string): Founder {
   const [name = '', address = '', ...rest] = entry.split('=').map((part) => part.trim());
   if (name === '' || address === '' || rest.length > 0) {
     throw new InvalidValue(`has ${quoted(entry)}, which is not NAME=IP`, FORM);
   }
-  try {
-    return { name: parseNodeName(name), address: parseAddress(address) };
-  } catch (error) {
-    if (!(error instanceof InvalidValue)) throw error;
-    throw new InvalidValue(`has an entry with a part that ${error.problem}`, error.remedy);
-  }
+  return {
+    name: parsePart('a name', () => parseNodeName(name)),
+    address: parsePart('an address', () => parseAddress(address)),
+  };
 }
 
 /** Reads `NAME=IP,NAME=IP,NAME=IP`. */
@@ -91,8 +98,8 @@ export function clusterIdOf({ founders, clusterToken }: Founding): string {
 }
 
 /**
- * A member's name ends in a part of its key, which the other founders cannot know. They list it
- * under its node's name until it starts and tells them. etcd's IDs do not depend on the names.
+ * A member's name ends in a suffix from its key, which the other founders cannot know. So they list
+ * it without one until it starts. A name that seems to have a suffix already gets zeros as its suffix.
  */
 export const nameUntilStarted = ({ name }: Founder): string =>
   hasKeySuffix(name) ? name + NO_KEY : name;

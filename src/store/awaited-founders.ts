@@ -39,7 +39,7 @@ export async function awaitedFounders(
   const members = lists.find((list) => list !== null);
   const hasHadLeader = lists.some((list) => list?.some(({ clientUrls }) => clientUrls.length > 0));
   if (!members || hasHadLeader) return null;
-  // A founder knows only its own full name. A member that was restored by hand knows them all.
+  // A waiting founder lists only itself with a key suffix. A member restored by hand lists all with one.
   if (members.filter(({ name }) => !isNameUntilStarted(name)).length !== 1) return null;
 
   const founders = members.map(asFounder).sort((a, b) => a.name.localeCompare(b.name));

@@ -42,7 +42,14 @@ t.test('after a wrong list, the founders start afresh with a new token', async (
 
   await succeeded(shell(makeToken, { cwd }));
   t.match(await refusalOf(foundOn(birch)), { code: 'ALREADY_FOUNDED', remedy: 'join --reset' });
-  await ash.etcd.stop();
+  const again = site.launchJoin(ash, ['--name', 'birch'], {
+    JOINGATE_TOKEN: await site.mint('--founders', listOf(nodes)),
+  });
+  await says(again, /Waiting for the cluster/);
+  again.kill('SIGINT');
+  t.match(again.stderr, /another founding token.*add --reset/, 'a token that is not used is named');
+  t.match(again.stderr, 'keeps its name, ash', 'and so is a name');
+  await Promise.all([again.done, ash.etcd.stop()]);
   const results = await Promise.all(nodes.map((node) => json(foundOn(node, '--reset'))));
   t.same(new Set(results.map(({ clusterId }) => clusterId)), new Set([ash.record.clusterId]));
   t.same(await roster(ash), ['ash', 'birch', 'cedar']);

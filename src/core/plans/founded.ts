@@ -15,7 +15,7 @@ export interface FoundedRequest extends FounderRequest {
   memberId: string;
 }
 
-/** The name that a member has told the cluster ends in a part of its key, which shows whose it is. */
+/** A started member's name ends in a suffix from its key, so the name shows whether it is the caller's. */
 function refuseUnlessOwn(
   observation: Observation,
   { draft, clusterId, memberId }: FoundedRequest,

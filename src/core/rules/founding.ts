@@ -47,7 +47,7 @@ export const isNewCluster = ({ kind }: Policy): Cause[] =>
         },
       ];
 
-/** A name may not resolve yet, so only IPs can show that the gate would never find the cluster. */
+/** An endpoint that is a DNS name passes, because it may resolve to a founder only later. */
 export function endpointsLeadThere(founders: readonly Founder[], { endpoints }: Policy): Cause[] {
   const hosts = endpoints.map((endpoint) => canonicalIp(hostAndPort(endpoint)?.host ?? ''));
   if (hosts.some((ip) => ip === null || founders.some(({ address }) => address === ip))) return [];
@@ -110,13 +110,13 @@ export const otherClusterAt = (where: string, clusterId: string | null): Cause =
     clusterId === null
       ? `Something answers at ${where} without a certificate from this gate's CAs. It may be another cluster's etcd.`
       : `The cluster ${clusterId} answers at ${where}, and this token would found a second one beside it.`,
-  remedy: `If that etcd is not wanted, stop it; a founder of an earlier attempt also needs join --reset. To join its cluster instead, ${JOIN}`,
+  remedy: `If that etcd is not wanted, stop it. If it is from an earlier attempt at founding, then run join --reset on its host. To join its cluster instead, ${JOIN}`,
 });
 
 export const hasLostItsData = (name: string, id: string): Cause => ({
   code: 'ALREADY_FOUNDED',
   member: { id, name },
-  message: `The founder ${name} (${id}) has started before, and this folder does not have its data. It cannot start again without its votes and writes.`,
+  message: `The founder ${name} (${id}) has started before, and this folder does not have its data. Starting it empty could lose writes that the cluster has confirmed.`,
   remedy: `If the data is on a disk, mount it. Otherwise ${REPLACE}`,
 });
 
@@ -158,6 +158,6 @@ export function foundersAwaited(started: readonly Founder[], awaited: readonly F
   return {
     code: 'ETCD_UNREACHABLE',
     message: `The cluster is being founded, and needs ${majorityOf(count)} of its ${count} founders. Started: ${started.map(({ name }) => name).join(', ') || 'none'}. Awaited: ${describeFounders(awaited)}.`,
-    remedy: `Run joingate join with the founding token on ${names}. If it runs there already, check that the founders reach each other on port ${DEFAULT_PEER_PORT}.`,
+    remedy: `Run joingate join with the founding token on ${names}. If you have done that, check that the founders reach each other on port ${DEFAULT_PEER_PORT}.`,
   };
 }

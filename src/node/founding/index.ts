@@ -12,9 +12,9 @@ import { refuseUnfinishedRecovery } from '../recovery/progress.ts';
 import type { Task } from '../task.ts';
 import { prepareFounder } from './prepare.ts';
 import { hasStarted, startFounder } from './start.ts';
-import { foundersIn } from './token.ts';
+import { foundersIn, foundsAnotherCluster } from './token.ts';
 
-/** Its `etcd.yaml` says `new`, with which a service manager could still found a cluster. */
+/** The attempt's `etcd.yaml` says `new`, so a service manager that started etcd would found a cluster. */
 function setAttemptAside({ folder }: JoinOptions, { reporter }: Task): void {
   reporter.note(`Moved the files of an earlier attempt to ${String(folder.reset())}.`);
 }
@@ -25,12 +25,24 @@ async function resume(
   saved: FounderRecord,
   task: Task,
 ): Promise<Voter | null> {
-  const { folder } = options;
+  const { folder, gate, overrides } = options;
   if (!folder.hasLog() && hasStarted(saved)) {
     throw new Refusal(hasLostItsData(saved.node.name, saved.founding.memberId));
   }
   const hasRun = folder.hasLog() || (await ownEtcdRuns(folder, saved.node));
-  return hasRun ? startFounder(options, saved, task) : null;
+  if (!hasRun) return null;
+  // Not refusals: the other founders may count on this one's vote.
+  if (foundsAnotherCluster(gate.secret(), saved.etcdConfig)) {
+    task.reporter.note(
+      'This node has started with another founding token, and goes on with that one. To use the new token, stop etcd and add --reset.',
+    );
+  }
+  if (overrides.name !== undefined && overrides.name !== saved.node.name) {
+    task.reporter.note(
+      `This node keeps its name, ${saved.node.name}. Only --reset makes it another.`,
+    );
+  }
+  return startFounder(options, saved, task);
 }
 
 /** Null if this is no founding, so that the node joins or boots as any other. */

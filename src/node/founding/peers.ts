@@ -21,7 +21,7 @@ export interface Peers {
   founders: readonly Founder[];
 }
 
-/** It is polled, and an attempt at TLS costs far more than a refused connection. */
+/** Tries plain TCP first: callers poll this, and a failed attempt at TLS costs far more. */
 export const etcdAnswers = async (
   folder: NodeFolder,
   at: Parameters<typeof askEtcd>[1],

@@ -20,7 +20,7 @@ export function explainOldGate(error: unknown): never {
   throw isRefusal(error, 'NOT_FOUND') ? gateIsTooOld('to know founding tokens') : error;
 }
 
-/** If the whole cluster is down, the gate cannot see that this founder has started before. Its old log can. */
+/** If the whole cluster is down, only the data in this folder shows that this founder has started before. */
 function refuseSameCluster(folder: NodeFolder, clusterId: string): void {
   const data = readDataIdentity(folder.dir, 'data');
   if (data?.clusterId !== clusterId) return;

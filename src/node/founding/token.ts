@@ -1,15 +1,26 @@
 /** What a node reads in a founding token. It needs no trust, since the gate checks the token. */
 
 import { hostname } from 'node:os';
+import type { EtcdConfig } from '../../core/etcd-config.ts';
 import { parseFounders, type Founder } from '../../core/founding.ts';
 import { parseJson } from '../../core/input.ts';
 import { hostHasAddress } from '../host.ts';
 import type { IdentityOverrides } from '../options.ts';
 
+function claimsIn(credential: string | null): { founders?: unknown; cluster?: unknown } {
+  const payload = Buffer.from(credential?.split('.')[1] ?? '', 'base64url').toString();
+  return parseJson(payload) ?? {};
+}
+
+/** Whether this is a founding token, but not the one that a founder's `etcdConfig` came from. */
+export function foundsAnotherCluster(credential: string | null, etcdConfig: EtcdConfig): boolean {
+  const { cluster } = claimsIn(credential);
+  return cluster !== undefined && cluster !== etcdConfig['initial-cluster-token'];
+}
+
 /** Null for any other token, and for a damaged one, which the gate then explains. */
 export function foundersIn(credential: string | null): Founder[] | null {
-  const payload = Buffer.from(credential?.split('.')[1] ?? '', 'base64url').toString();
-  const { founders } = (parseJson(payload) ?? {}) as { founders?: unknown };
+  const { founders } = claimsIn(credential);
   try {
     return typeof founders === 'string' ? parseFounders(founders) : null;
   } catch {
