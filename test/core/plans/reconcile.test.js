@@ -61,7 +61,7 @@ table(t, 'a reconcile pass', [
   ['with nothing to do', reconcile(WHOLE, { admissions: [cedar] }), 'answer'],
   ['after another tool removed a voter', reconcile('ash birch', { admissions: [cedar] }), 'first -admission -nodeReport +removedKey -unreachable event removed'],
   ['after it promoted a learner', reconcile('ash dune', { admissions: [admissionOf('dune')] }), 'first +admission event promoted'],
-  ['after a removal landed late', reconcile('ash birch', unconfirmed(removal())), 'first -unreachable -unconfirmed event removed'],
+  ['after a removal landed late', reconcile('ash birch', unconfirmed(removal())), 'first -unreachable +serials -unconfirmed event removed'],
   ['after an add landed late', reconcile('ash dune?:unstarted', unconfirmed(add)), 'first stray dune'],
   ["beside another tool's learner", reconcile('ash dune?:unstarted', {}), 'answer'],
   ['forgets an old unconfirmed change', reconcile(WHOLE, unconfirmed(removal(), NOW - HOURS_3)), 'answer; note -unconfirmed'],
