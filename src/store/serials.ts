@@ -51,10 +51,10 @@ const serialsIn = (entries: readonly Entry[]): StoredSerials[] =>
 const revocationsIn = ([entry]: readonly Entry[]): RevocationsRecord =>
   entry ? decode('revocations', entry) : NO_REVOCATIONS;
 
-/** `stamp` changes whenever the records do. */
+/** `stamp` changes whenever the records do. `listRevision` is that of the list's last write. */
 export async function readRevocationRecords(
   read: (query: Query) => Promise<RangeAnswer>,
-): Promise<RevocationRecords & { stamp: string }> {
+): Promise<RevocationRecords & { stamp: string; listRevision: number }> {
   const readList = (): Promise<RangeAnswer> => read({ key: REVOCATIONS_KEY });
   const [{ entries: holders, revision: readAt }, first] = await Promise.all([
     read({ key: MEMBER_SERIALS, prefix: true }),
@@ -64,7 +64,7 @@ export async function readRevocationRecords(
   const { entries } = first.revision < readAt ? await readList() : first;
   const [list = null] = entries.length > 0 ? decodeSound('revocations', entries) : [NO_REVOCATIONS];
   const stamp = [...holders, ...entries].map(({ revision }) => revision).join();
-  return { holders: serialsIn(holders), list, stamp };
+  return { holders: serialsIn(holders), list, stamp, listRevision: entries[0]?.revision ?? 0 };
 }
 
 const guardOf = (key: string, [entry]: readonly Entry[]): Guard => ({

@@ -11,6 +11,7 @@ import {
   startEtcd,
 } from './stories/node.js';
 import { askRemoval } from './stories/repair.js';
+import { revokeEveryone } from './stories/revocation.js';
 
 situation(
   'a late add is cleared away even if its node starts it with earlier credentials',
@@ -363,5 +364,20 @@ situation(
       code: 'QUORUM_AT_RISK',
       message: /could not move the leadership back/,
     });
+  },
+);
+
+situation(
+  'a request that paused does not hand out an edited list against a member that it never saw',
+  { voters: 3 },
+  async (t, world, join) => {
+    const run = async ({ components }) => {
+      const before = await components.observer.fresh();
+      await join(world.newNode());
+      await revokeEveryone(world);
+      return { revoked: await components.revocations.asOf(before) };
+    };
+    const { answer } = await world.fleet.ask({ kind: 'sync', by: 'a sync', run });
+    t.same(answer.revoked, []);
   },
 );

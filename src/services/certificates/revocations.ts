@@ -65,7 +65,11 @@ export class RevocationList {
   async asOf(observation: Observation): Promise<IssuedCertificate[] | undefined> {
     const session = new Session(this.#access.etcd, observation.origin.url);
     const records = await unlessUnreadable(readRevocationRecords((query) => session.read(query)));
-    return records ? (await this.#settle(observation, records))?.certificates : undefined;
+    if (!records) return undefined;
+    // A list that is newer than the observation may name a member that was added in between.
+    const isNewer = records.listRevision > observation.revision;
+    const cluster = isNewer ? await unlessUnreadable(this.#observer.fresh()) : observation;
+    return cluster ? (await this.#settle(cluster, records))?.certificates : undefined;
   }
 
   /** The list is right whether or not this write succeeds. It only keeps the holders' records few. */

@@ -11,7 +11,7 @@ export function askForList(world) {
 }
 
 /** Moves every holder to the list, as if all the members had been removed. */
-function revokeEveryone(world) {
+export function revokeEveryone(world) {
   const { keys } = world.cluster.log.latest;
   const entries = keys.under(SERIALS);
   if (entries.length === 0) return null;
