@@ -123,6 +123,16 @@ t.test('costly checks take turns with other work, also after one has failed', as
   t.match(results, [{ status: 'rejected' }, { status: 'fulfilled' }]);
 });
 
+t.test('costly checks take turns with other work only after a short burst', async (t) => {
+  const order = [];
+  const check = paced(async (number) => {
+    order.push(number);
+    if (number === 1) setTimeout(() => order.push('other work'));
+  }, 2);
+  await Promise.all([1, 2, 3, 4].map(check));
+  t.same(order, [1, 2, 3, 'other work', 4]);
+});
+
 t.test('a costly check waits while the process has no time to spare', async (t) => {
   const busyUntil = performance.now() + 100;
   const spin = () => performance.now() < busyUntil && setImmediate(spin);

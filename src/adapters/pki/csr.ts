@@ -57,5 +57,8 @@ async function checkCsr(pem: string): Promise<NodeKey> {
   return { id: createHash('sha256').update(spki).digest('hex').slice(0, 32), spki };
 }
 
+/** Five founders send two requests each, and that is no flood. */
+const BURST = 10;
+
 /** This is the costliest step of a join that is refused. */
-export const readCsr = paced(checkCsr);
+export const readCsr = paced(checkCsr, BURST);

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 const MAX_REST_MS = 20;
 /** So that a process which is never idle still gets on. */
 const MAX_RESTS = 10;
+const BURST_MS = 10_000;
 
 const idleMs = (): number => performance.nodeTiming.idleTime;
 
@@ -15,18 +16,27 @@ async function restUntilIdle(workedMs: number): Promise<void> {
 }
 
 /**
- * Runs the calls of `work` one at a time, and rests after each for at least as long as it took. A flood of
- * them then gets only the time that health checks and refusals leave over.
+ * Runs the calls of `work` one at a time. Once more than `burst` have come within BURST_MS, it rests after
+ * each for as long as it took. A flood then gets only the time that health checks and refusals leave over.
  */
-export function paced<A, R>(work: (argument: A) => Promise<R>): (argument: A) => Promise<R> {
+export function paced<A, R>(
+  work: (argument: A) => Promise<R>,
+  burst = 0,
+): (argument: A) => Promise<R> {
   let rested: Promise<void> = Promise.resolve();
+  const latestArrivals: number[] = [];
   return (argument) => {
+    const now = performance.now();
+    const oldest = latestArrivals.push(now) > burst ? latestArrivals.shift() : undefined;
+    const isFlood = oldest !== undefined && now - oldest < BURST_MS;
     let startedAt = 0;
     const result = rested.then(() => {
       startedAt = performance.now();
       return work(argument);
     });
-    const rest = (): Promise<void> => restUntilIdle(performance.now() - startedAt);
+    const rest = async (): Promise<void> => {
+      if (isFlood) await restUntilIdle(performance.now() - startedAt);
+    };
     rested = result.then(rest, rest);
     return result;
   };
