@@ -25,6 +25,8 @@ export const MAX_ADMISSION_AGE_MS = 2 * HOUR_MS;
 export const MAX_CLOCK_SKEW_MS = 5 * MINUTE_MS;
 /** Of every certificate: a host with a wrong time zone must get through the handshake to hear that. */
 export const BACKDATE_MS = DAY_MS;
+/** Of the CAs that joingate makes. */
+export const AUTHORITY_LIFETIME_MS = 3650 * DAY_MS;
 export const MAX_QUOTA_SHARE = 0.9;
 /** How long a member must be silent, on both its ports, to count as dead. */
 export const DEATH_PROOF_MS = 2 * SECOND_MS;

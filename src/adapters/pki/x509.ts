@@ -4,11 +4,9 @@ import 'reflect-metadata';
 import * as x509 from '@peculiar/x509';
 import { createPrivateKey, createPublicKey, type KeyObject } from 'node:crypto';
 import { isIP } from 'node:net';
-import { BACKDATE_MS, DAY_MS, SECOND_MS } from '../../core/limits.ts';
+import { AUTHORITY_LIFETIME_MS, BACKDATE_MS, SECOND_MS } from '../../core/limits.ts';
 import type { Authority } from './authority.ts';
 import { generateKey, signingAlgorithm, spkiOf, toWebCrypto, type Algorithm } from './keys.ts';
-
-const AUTHORITY_LIFETIME_MS = 3650 * DAY_MS;
 
 export interface Leaf {
   commonName: string;
@@ -29,9 +27,34 @@ export interface Signed {
 const nameOf = (commonName: string): x509.Name =>
   new x509.Name([{ CN: [{ utf8String: commonName }] }]);
 
-export async function signLeaf(authority: Authority, leaf: Leaf): Promise<Signed> {
-  const issuer = new x509.X509Certificate(new Uint8Array(authority.certificate.raw));
+interface Signer {
+  name: x509.Name;
+  key: Awaited<ReturnType<typeof toWebCrypto>>;
+  /** The extensions that all of this CA's leaves have. */
+  extensions: x509.Extension[];
+}
+
+async function prepareSigner({ certificate, key }: Authority): Promise<Signer> {
+  const issuer = new x509.X509Certificate(new Uint8Array(certificate.raw));
   const keyId = issuer.getExtension(x509.SubjectKeyIdentifierExtension)?.keyId;
+  return {
+    // Not `issuer.subject`: text loses the name's string types, and Go compares the bytes.
+    name: issuer.subjectName,
+    key: await toWebCrypto(key, 'sign'),
+    extensions: [
+      new x509.BasicConstraintsExtension(false, undefined, true),
+      new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
+      ...(keyId ? [new x509.AuthorityKeyIdentifierExtension(keyId)] : []),
+    ],
+  };
+}
+
+/** Preparing a signer costs about as much as signing, and each join needs three leaves. */
+const signers = new WeakMap<Authority, Signer>();
+
+export async function signLeaf(authority: Authority, leaf: Leaf): Promise<Signed> {
+  const signer = signers.get(authority) ?? (await prepareSigner(authority));
+  signers.set(authority, signer);
   const sans = leaf.sans.map((value) => ({ type: isIP(value) ? 'ip' : 'dns', value }) as const);
   const now = Date.now();
   const wantedEnd = Math.floor((now + leaf.lifetimeMs) / SECOND_MS) * SECOND_MS;
@@ -39,16 +62,13 @@ export async function signLeaf(authority: Authority, leaf: Leaf): Promise<Signed
   const certificate = await x509.X509CertificateGenerator.create({
     serialNumber: leaf.serial,
     subject: nameOf(leaf.commonName),
-    // Not `issuer.subject`: text loses the name's string types, and Go compares the bytes.
-    issuer: issuer.subjectName,
+    issuer: signer.name,
     publicKey: new Uint8Array(leaf.spki),
-    signingKey: await toWebCrypto(authority.key, 'sign'),
+    signingKey: signer.key,
     notBefore: new Date(now - BACKDATE_MS),
     notAfter: new Date(expiresAt),
     extensions: [
-      new x509.BasicConstraintsExtension(false, undefined, true),
-      new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
-      ...(keyId ? [new x509.AuthorityKeyIdentifierExtension(keyId)] : []),
+      ...signer.extensions,
       new x509.ExtendedKeyUsageExtension(leaf.usages.map((usage) => x509.ExtendedKeyUsage[usage])),
       ...(sans.length > 0 ? [new x509.SubjectAlternativeNameExtension(sans)] : []),
     ],

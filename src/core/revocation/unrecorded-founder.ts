@@ -1,15 +1,12 @@
 /** A founder gets its certificates before there is a cluster, and may go before it is recorded there. */
 
 import { memberById, type Cluster } from '../cluster.ts';
-import { DAY_MS } from '../limits.ts';
+import { AUTHORITY_LIFETIME_MS } from '../limits.ts';
 import { hasKeySuffix } from '../names.ts';
 import { admissionOf } from '../ownership.ts';
 import type { RecordWrite, RemoveIntent } from '../records.ts';
 import type { SerialsRecord } from './records.ts';
 import { founderSerials } from './serials.ts';
-
-/** Nothing says when its certificates expire. None outlives its CA, which lasts this long. */
-const LONGEST_LIFE_MS = 3650 * DAY_MS;
 
 /** A wrong yes only revokes serials that nobody has. */
 function mayBeUnrecordedFounder(cluster: Cluster, { member, wasVoter }: RemoveIntent): boolean {
@@ -26,7 +23,8 @@ function mayBeUnrecordedFounder(cluster: Cluster, { member, wasVoter }: RemoveIn
 export function serialsOfUnrecordedFounder(cluster: Cluster, intent: RemoveIntent): RecordWrite[] {
   if (!mayBeUnrecordedFounder(cluster, intent)) return [];
   const { id: memberId, name } = intent.member;
-  const expiresAt = cluster.observedAt + LONGEST_LIFE_MS;
+  // Nothing says when its certificates expire, but none outlives its CA.
+  const expiresAt = cluster.observedAt + AUTHORITY_LIFETIME_MS;
   const record: SerialsRecord = {
     kind: 'member',
     id: `founder-${memberId}`,
