@@ -68,6 +68,8 @@ export interface Partition {
   url: string;
   clusterId: string;
   memberNames: string[];
+  /** It fell silent before its records were read, which would show whether it is a recovery. */
+  isUnread?: boolean;
 }
 
 /** A member of a cluster that a recovery has replaced, whose etcd still runs. */

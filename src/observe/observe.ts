@@ -169,7 +169,9 @@ export async function observe(
       withMaintenance(diagnose(member, facts), clusterId, maintenance),
     ),
     alarms: [...new Map(alarms.map((a) => [`${a.memberId} ${a.type}`, a])).values()],
-    partitions: otherClusters.length > 0 ? [source.result, ...otherClusters].map(partitionOf) : [],
+    partitions: (otherClusters.length > 0 ? [source.result, ...otherClusters] : []).map((result) =>
+      partitionOf(result, clusters.isUnread(result.status.clusterId)),
+    ),
     revived,
     staleEndpoints: prober.seeds
       .filter(({ urls }) => !urls.some(leadsToMember))

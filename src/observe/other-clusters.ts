@@ -12,7 +12,7 @@ import {
 } from '../core/rules/lineage.ts';
 import { decodeSound } from '../store/codec.ts';
 import type { EtcdAccess } from '../store/endpoints.ts';
-import { EtcdFault, orFault, type Entry, type Query } from '../store/etcd.ts';
+import { EtcdFault, isUnclear, orFault, type Entry, type Query } from '../store/etcd.ts';
 import { LEDGER, RECOVERY_KEY } from '../store/keys.ts';
 import type { ProbeResult, Prober } from './prober.ts';
 import { answersOf } from './source.ts';
@@ -33,6 +33,7 @@ export class Clusters {
   readonly #access: EtcdAccess;
   readonly #kind: ClusterKind;
   readonly #lineages = new Map<string, Promise<Lineage>>();
+  readonly #unread = new Set<string>();
 
   constructor(prober: Prober, access: EtcdAccess, kind: ClusterKind) {
     this.#prober = prober;
@@ -90,6 +91,11 @@ export class Clusters {
     return { revived, rivals };
   }
 
+  /** Whether that cluster fell silent while its records were read. It then seems never to have been recovered. */
+  isUnread(id: string): boolean {
+    return this.#unread.has(id);
+  }
+
   #isReplacedBy(ownId: string | undefined, id: string): boolean {
     const { lineage } = this.#access.endpoints;
     return lineage !== null && lineage.id === ownId && lineage.ancestorIds.includes(id);
@@ -130,6 +136,8 @@ export class Clusters {
     if (!answer) return [];
     const { etcd, timeoutMs } = this.#access;
     const copy = await orFault(etcd.range(answer.url, { ...query, serializable: true }, timeoutMs));
-    return copy instanceof EtcdFault ? [] : copy.entries;
+    if (!(copy instanceof EtcdFault)) return copy.entries;
+    if (isUnclear(copy) || copy.kind === 'refused') this.#unread.add(answer.status.clusterId);
+    return [];
   }
 }

@@ -19,10 +19,14 @@ const contentOf = (members: readonly ListedMember[]): string =>
     .sort()
     .join();
 
-export const partitionOf = ({ url, status, members }: ProbeResult): Partition => ({
+export const partitionOf = (
+  { url, status, members }: ProbeResult,
+  isUnread: boolean,
+): Partition => ({
   url,
   clusterId: status.clusterId,
   memberNames: (members ?? []).map(({ id, name }) => name || id),
+  ...(isUnread && { isUnread }),
 });
 
 async function currentList({ etcd, timeoutMs }: Recheck, url: string): Promise<ListedMember[]> {

@@ -1,6 +1,8 @@
 // Single situations on the model, step by step: those that seeds reach too seldom to guard them.
+import { knowledgeBlockers } from '../../src/core/rules/health.ts';
 import { reportCluster } from '../../src/services/members/report.ts';
-import { ADMISSIONS } from '../../src/store/keys.ts';
+import { timedOut } from '../../src/store/etcd.ts';
+import { ADMISSIONS, RECOVERY_KEY } from '../../src/store/keys.ts';
 import { clientUrlAt, peerUrlAt } from './model/cluster.js';
 import { situation } from './situation.js';
 import {
@@ -10,7 +12,8 @@ import {
   keepJoinResult,
   startEtcd,
 } from './stories/node.js';
-import { askRemoval } from './stories/repair.js';
+import { recordNewCluster } from './stories/recovery.js';
+import { askRemoval, enrol } from './stories/repair.js';
 import { revokeEveryone } from './stories/revocation.js';
 
 situation(
@@ -379,5 +382,37 @@ situation(
     };
     const { answer } = await world.fleet.ask({ kind: 'sync', by: 'a sync', run });
     t.same(answer.revoked, []);
+  },
+);
+
+situation(
+  'a recovered cluster that falls silent beside the old one causes no final refusal',
+  { voters: 3 },
+  async (t, world) => {
+    const { cluster, fleet } = world;
+    const [survivor, ...others] = world.settledNodes;
+    await enrol(world, survivor);
+    const voters = cluster.members;
+    const old = world.recover(cluster.log.latest, survivor);
+    await recordNewCluster(world, survivor, [{ clusterId: old.id, voters }]);
+    for (const { server } of others) old.restart(old.servers.get(server.memberId));
+    await world.sleep(6000);
+
+    const run = async ({ components: { etcd, observer } }) => {
+      const { range } = etcd;
+      etcd.range = (url, query, timeoutMs) =>
+        query.key === RECOVERY_KEY && url === clientUrlAt(survivor.address)
+          ? Promise.reject(timedOut())
+          : range(url, query, timeoutMs);
+      const during = knowledgeBlockers(await observer.fresh());
+      etcd.range = range;
+      return { during, after: await observer.fresh() };
+    };
+    const request = { kind: 'sync', by: 'a sync', run };
+    const { answer } = await fleet.ask(request, fleet.startAside('a fresh replica'));
+    const split = answer.during.find(({ code }) => code === 'CLUSTER_SPLIT');
+    t.match(split, { retryable: true, remedy: /^Try again/ });
+    t.equal(answer.after.id, cluster.id, 'the next try follows the new cluster');
+    t.same(answer.after.partitions, []);
   },
 );

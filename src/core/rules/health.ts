@@ -60,14 +60,12 @@ const isOneCluster: ClusterRule = ({ partitions }) => {
     ({ url, clusterId, memberNames }) =>
       `${url} is in cluster ${clusterId} with ${printable(memberNames.join(', ')) || 'unknown members'}`,
   );
-  return [
-    {
-      code: 'CLUSTER_SPLIT',
-      message: `The endpoints show separate clusters: ${views.join('; ')}.`,
-      remedy:
-        'Decide which one holds your data. Stop etcd on the other, and take it out of --endpoints.',
-    },
-  ];
+  const message = `The endpoints show separate clusters: ${views.join('; ')}.`;
+  const unread = partitions.find(({ isUnread }) => isUnread);
+  const remedy = unread
+    ? `Try again. ${unread.url} stopped answering before the gate could read whether its cluster was recovered.`
+    : 'Decide which one holds your data. Stop etcd on the other, and take it out of --endpoints.';
+  return [{ code: 'CLUSTER_SPLIT', message, remedy, ...(unread && { retryable: true }) }];
 };
 
 const hasNoAlarm: ClusterRule = (cluster) =>

@@ -20,7 +20,7 @@ const insist = (world, kind, node, run, replica) =>
   );
 
 /** With `recover`, which knows the last member list only if a member still answered; or by hand. */
-async function recordNewCluster(world, survivor, former) {
+export async function recordNewCluster(world, survivor, former) {
   const run = former
     ? ({ components }) => recordRecovery(components, fieldsOf(survivor), former, operator(world))
     : ({ components }) => joinStatus(components, survivor.grant.admissionId, survivor.grant);
