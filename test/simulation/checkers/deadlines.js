@@ -9,6 +9,8 @@ const PER_LOCK_MS = 250;
 const LISTENING_MS = 350;
 /** A replica's first request after a recovery looks for the old cluster as well as the new. */
 const FINDING_MS = 1200;
+/** A learner that another replica adds during the request may be silent too, and is probed anew. */
+const NEWCOMER_MS = 1000;
 /** The most calls in a row, and the most commits, that one change needs. */
 const PER_CHANGE = { roundTrips: 30, commits: 8 };
 /** Even if every call of a request hangs. */
@@ -27,6 +29,7 @@ export function deadlines(world) {
 
   const leases = [];
   let handoverFailedAt = 0;
+  let lastAdd = null;
   return {
     asked(request) {
       request.isNewToRecovery = world.oldCluster && !request.replica.components.endpoints.lineage;
@@ -34,6 +37,10 @@ export function deadlines(world) {
 
     sent(call) {
       if (call.name === 'grantLease') leases.push(call);
+    },
+
+    landed({ name, replica }) {
+      if (name === 'addLearner') lastAdd = { replica, at: world.now };
     },
 
     answered({ name }, outcome) {
@@ -51,6 +58,7 @@ export function deadlines(world) {
       const promptMs =
         PROMPT_MS +
         (request.isNewToRecovery ? FINDING_MS : 0) +
+        (lastAdd?.at >= askedAt && lastAdd.replica !== replica ? NEWCOMER_MS : 0) +
         (handoverFailedAt >= askedAt ? CHANGE_TIMEOUT_MS : 0) +
         (kind === 'remove' || kind === 'begin' ? LISTENING_MS : proofMs) +
         PER_LOCK_MS * Math.max(0, taken.length - 1) +
