@@ -28,6 +28,16 @@ async function killRecover(site, survivor, random) {
   site.diary.note(`kill a recover command, ${delayMs} ms after "${cue}"`);
 }
 
+/** A boot does not wait long for a gate. If none answers in time, it says to run the command again. */
+function comeBack(site, node) {
+  const boot = async () => {
+    await node.powerOff();
+    return site.launchJoin(node).done;
+  };
+  const isBack = ({ code, stderr }) => code === 0 && !stderr.includes('No gate has confirmed');
+  return site.insist(`The return of ${node.name}`, boot, isBack);
+}
+
 export async function playRecovery(site, checks, random) {
   const survivor = random.pick(site.voters);
   const lost = site.voters.filter((node) => node !== survivor);
@@ -48,7 +58,7 @@ export async function playRecovery(site, checks, random) {
   await site.replicas[1].daemon.kill();
   site.startReplica(site.replicas[1]);
   const returning = lost.slice(0, MAX_RETURNING);
-  await Promise.all(returning.map((node) => site.join(node)));
+  await Promise.all(returning.map((node) => comeBack(site, node)));
   site.voters.push(...returning);
   await checks.comesToRest();
   site.diary.count('operation: recover');
