@@ -1,6 +1,7 @@
 /** What a voter asks the gate once it has started its etcd. The gate may be down, or have no cluster. */
 
-import type { GateRefusal } from '../client/errors.ts';
+import { GateUnreachable, type GateRefusal } from '../client/errors.ts';
+import type { GateClient } from '../client/gate-client.ts';
 import type { Finding } from '../contract/common.ts';
 import type { JoinStatus } from '../contract/join.ts';
 import type { Refusal } from '../core/findings.ts';
@@ -11,12 +12,25 @@ import { isGone } from './promotion.ts';
 import { retry } from './retry.ts';
 import { endingWith, limitedTo, SILENT, taskFor, type Task } from './task.ts';
 
+/** For a gate that refuses connections, and may be starting. */
 const ASK_MS = 2 * SECOND_MS;
+/** For a gate that does not refuse them. A host that is busy booting may need seconds to connect. */
+const CONNECT_MS = 6 * SECOND_MS;
 /**
  * For a gate that is there. It takes a probe timeout to answer, or two after a recovery, because an
  * etcd that has started without quorum accepts its probes and answers none.
  */
 const ANSWER_MS = 15 * SECOND_MS;
+
+/** Only a quick failure is final: after a slow one, the host may have taken a replica for silent. */
+async function gateIsThere(client: GateClient): Promise<boolean> {
+  const { signal } = taskFor(CONNECT_MS, SILENT);
+  for (;;) {
+    const startedAt = performance.now();
+    if (await client.answers({ signal })) return true;
+    if (signal.aborted || performance.now() - startedAt < SECOND_MS) return false;
+  }
+}
 
 /** The member's status, or the refusal that says it is gone. Null if neither comes in time. */
 export async function askAtBoot(
@@ -28,13 +42,12 @@ export async function askAtBoot(
   if (!client) return null;
   const asking = taskFor(ASK_MS, SILENT).signal;
   const ended = new AbortController();
-  let isThere = false;
-  void client.answers({ signal: asking }).then((answers) => (isThere = answers));
-  asking.addEventListener('abort', () => isThere || ended.abort());
+  const isThere = gateIsThere(client);
+  asking.addEventListener('abort', () => void isThere.then((is) => is || ended.abort()));
   return retry(
     endingWith(limitedTo(task, ANSWER_MS, SILENT), ended.signal),
     (options) => client.joinStatus(record.id, { signal: options.signal, timeoutMs: ANSWER_MS }),
-    { only: () => !asking.aborted },
+    { only: (error) => !asking.aborted || error instanceof GateUnreachable },
   ).catch((error: unknown) => (isGone(error) ? error : null));
 }
 
