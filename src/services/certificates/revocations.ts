@@ -68,7 +68,9 @@ export class RevocationList {
     if (!records) return undefined;
     // A list that is newer than the observation may name a member that was added in between.
     const isNewer = records.listRevision > observation.revision;
-    const cluster = isNewer ? await unlessUnreadable(this.#observer.fresh()) : observation;
+    const cluster = isNewer
+      ? await unlessUnreadable(this.#observer.again(observation))
+      : observation;
     return cluster ? (await this.#settle(cluster, records))?.certificates : undefined;
   }
 
