@@ -72,7 +72,12 @@ t.test('a running replica outlives all its endpoints; a new one names them', asy
   t.match(await gate.members(), {
     leaderId: dune.id,
     admitting: true,
-    findings: [{ code: 'NO_FAULT_TOLERANCE' }, { code: 'ENDPOINTS_STALE', message: ash.clientUrl }],
+    findings: [
+      { code: 'NO_FAULT_TOLERANCE' },
+      // The founder's certificates are revoked, and dune runs no sync.
+      { code: 'REVOCATION_NOT_ENFORCED' },
+      { code: 'ENDPOINTS_STALE', message: ash.clientUrl },
+    ],
   });
   await cluster.admitted('elm');
   const fresh = await cluster.startGate();
