@@ -125,8 +125,8 @@ export const clientRoutes: Routes = (app, { components }) => {
     },
     async (request) => {
       const { name } = request.params;
-      const { record, changed } = await revokeClient(components, name, grantOf(request));
-      return { ...present(record), changed };
+      const { record, ...rest } = await revokeClient(components, name, grantOf(request));
+      return { ...present(record), ...rest };
     },
   );
 };

@@ -1,6 +1,6 @@
 import Type, { type Static } from 'typebox';
 import { MAX_CLIENT_TTL_MS, SECOND_MS } from '../core/limits.ts';
-import { CLOSED, nullable, oneOf, Time } from './common.ts';
+import { CLOSED, Finding, nullable, oneOf, Time } from './common.ts';
 
 export const ClientParams = Type.Object({ name: Type.String() });
 
@@ -67,7 +67,13 @@ export const IssuedClient = Type.Object(
 export type IssuedClient = Static<typeof IssuedClient>;
 
 export const ClientRevocation = Type.Object(
-  { ...clientFields, changed: Type.Boolean({ description: 'False if it was revoked before.' }) },
+  {
+    ...clientFields,
+    changed: Type.Boolean({ description: 'False if it was revoked before.' }),
+    warnings: Type.Array(Finding, {
+      description: 'Says so if the revocation list had no room for its certificates.',
+    }),
+  },
   CLOSED,
 );
 export type ClientRevocation = Static<typeof ClientRevocation>;

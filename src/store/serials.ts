@@ -128,6 +128,13 @@ export class SerialStore {
     if (fault) throw interrupted(fault);
   }
 
+  /** It fails with a Refusal. */
+  async readList(url: string): Promise<RevocationsRecord> {
+    const read = await orFault(new Session(this.#etcd, url).read({ key: REVOCATIONS_KEY }));
+    if (read instanceof EtcdFault) throw interrupted(read);
+    return revocationsIn(read.entries);
+  }
+
   /** False, with nothing written, if the list or one of these records has changed meanwhile. */
   async moveToList(url: string, holders: readonly StoredSerials[]): Promise<boolean> {
     const session = new Session(this.#etcd, url);

@@ -3,12 +3,15 @@ import { X509Certificate } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { MAX_REVOKED_SERIALS } from '../../src/core/revocation/records.ts';
 import { json, Site } from '../e2e/site.js';
 import { cli, shell } from '../support/cli.js';
 import { succeeded } from '../support/processes.js';
 import { needs } from '../support/programs.js';
 import { tempDir } from '../support/sandbox.js';
 import { examples, POSTGRES_UID } from './manual.js';
+
+const REVOCATIONS = '/joingate/v1/revocations';
 
 const site = await Site.grow(t, ['ash']);
 const [ash] = site.nodes;
@@ -126,7 +129,7 @@ t.test('a revocation lists every serial and ends renewals; the name gets a new k
     await asOperator(manual('Listing and revoking')[0]),
     /^admin +active[^]*Revoked the client admin/m,
   );
-  const { holders } = JSON.parse(await ash.client.get('/joingate/v1/revocations'));
+  const { holders } = JSON.parse(await ash.client.get(REVOCATIONS));
   t.same(
     holders.map(({ name, certificates }) => [name, certificates.map(({ serial }) => serial)]),
     [['admin', adminSerials]],
@@ -144,6 +147,29 @@ t.test('a revocation lists every serial and ends renewals; the name gets a new k
     events.filter(({ reason }) => reason.includes('client admin')).map(({ type }) => type),
     ['client-issued', 'client-revoked', 'client-renewed', 'client-issued'],
   );
+});
+
+t.test('a revocation that the list has no room for says that the client still works', async (t) => {
+  const [last, late] = [newFolder(), newFolder()];
+  await succeeded(issue('last', last));
+  await succeeded(issue('late', late));
+  const list = JSON.parse(await ash.client.get(REVOCATIONS));
+  const { certificates } = list.holders[0];
+  while (certificates.length < MAX_REVOKED_SERIALS - 1) {
+    certificates.push({ ...certificates[0], serial: `a${certificates.length}` });
+  }
+  await ash.client.put(REVOCATIONS, JSON.stringify(list));
+  const revoke = (name, ...flags) => site.operate('client', 'revoke', name, ...flags);
+
+  t.match(await revoke('last'), { code: 0, stdout: /^Revoked the client last/ });
+  t.match(await revoke('late'), {
+    code: 0,
+    stdout: /^The client late cannot renew any more, but its certificates still work\.\n$/,
+    stderr: /no room for the client late.*\[REVOCATION_NOT_ENFORCED\]\n.*joingate ca rotate/,
+  });
+  t.match(await renew(late), { code: 3, stderr: /was revoked/ });
+  t.match((await json(revoke('late', '--json'))).warnings, [{ code: 'REVOCATION_NOT_ENFORCED' }]);
+  t.strictSame((await json(revoke('last', '--json'))).warnings, []);
 });
 
 t.test('while the gate is down, a renewal that is not due succeeds and says so', async (t) => {

@@ -1,5 +1,6 @@
 import { readClientName } from '../../core/rules/clients.ts';
 import { JSON_FLAG, type CommandSpec } from '../command.ts';
+import { allFindingLines, printNote } from '../output/print.ts';
 import { CLIENT_FLAGS, withClient, type ClientFlags } from '../reach-gate.ts';
 
 export const command: CommandSpec = {
@@ -11,11 +12,18 @@ export const command: CommandSpec = {
   async run(flags: ClientFlags, invocation) {
     const name = readClientName(invocation.args[0] ?? '');
     const revoked = await withClient(flags, invocation, (client) => client.revokeClient(name));
-    invocation.report(revoked, [
-      revoked.changed ? `Revoked the client ${name}.` : `The client ${name} was already revoked.`,
-      'Members that run joingate sync refuse its new connections. Open ones last until a rollout.',
-      'To see whether any member would still accept it, run:',
-      '    joingate doctor',
-    ]);
+    const { changed, warnings } = revoked;
+    printNote(allFindingLines(warnings));
+    invocation.report(
+      revoked,
+      warnings.length > 0
+        ? [`The client ${name} cannot renew any more, but its certificates still work.`]
+        : [
+            changed ? `Revoked the client ${name}.` : `The client ${name} was already revoked.`,
+            'Members that run joingate sync refuse its new connections. Open ones last until a rollout.',
+            'To see whether any member would still accept it, run:',
+            '    joingate doctor',
+          ],
+    );
   },
 };

@@ -1,5 +1,6 @@
 /** Who would still accept a certificate that should be refused, and why. */
 
+import type { ClientRecord } from '../client-record.ts';
 import { label, refOf, sentence, type Cluster, type Member } from '../cluster.ts';
 import { isoTime } from '../durations.ts';
 import { printable } from '../input.ts';
@@ -8,7 +9,11 @@ import { admissionOf } from '../ownership.ts';
 import type { EventRecord } from '../records.ts';
 import { hostOf } from '../remedies.ts';
 import { listTag, REMEMBERED_MS } from '../revocation/list.ts';
-import { MAX_REVOKED_SERIALS, type RevocationRecords } from '../revocation/records.ts';
+import {
+  MAX_REVOKED_SERIALS,
+  type RevocationRecords,
+  type RevocationsRecord,
+} from '../revocation/records.ts';
 import { counted } from '../wording.ts';
 import { nodeReportOf } from './node-reports.ts';
 import { revocationsOf, type Revocations } from './revocation.ts';
@@ -16,6 +21,7 @@ import type { Warning } from './warnings.ts';
 
 const code = 'REVOCATION_NOT_ENFORCED';
 const MAX_NAMES = 5;
+const LIST_IS_FULL = `The revocation list is at its limit of ${MAX_REVOKED_SERIALS} certificates.`;
 const ROLLOUT = 'To restart each member in turn with the list, run: joingate rollout';
 
 const replaceCas = ({ kind }: Cluster): string =>
@@ -93,7 +99,19 @@ function unrecorded(cluster: Cluster, holders: readonly string[]): Warning[] {
 function overflow(cluster: Cluster, { list }: Revocations): Warning[] {
   if (!list.overflow) return [];
   const { count, lastName, until } = list.overflow;
-  const message = `The revocation list is at its limit of ${MAX_REVOKED_SERIALS} certificates. It had no room for ${counted(count, 'holder')}, most recently ${printable(lastName)}. Every member accepts their certificates until ${isoTime(until)}.`;
+  const message = `${LIST_IS_FULL} It had no room for ${counted(count, 'holder')}, most recently ${printable(lastName)}. Every member accepts their certificates until ${isoTime(until)}.`;
+  return [{ code, message, remedy: replaceCas(cluster) }];
+}
+
+/** For a client that has been revoked. A full list takes its name, and none of its serials. */
+export function clientLeftOffList(
+  cluster: Cluster,
+  { holders, overflow }: RevocationsRecord,
+  { id, name, keepUntil }: ClientRecord,
+): Warning[] {
+  const isListed = holders.some((holder) => holder.id === id && holder.certificates.length > 0);
+  if (!overflow || isListed || keepUntil <= cluster.observedAt) return [];
+  const message = `${LIST_IS_FULL} It had no room for the client ${name}, so every member accepts its certificates until ${isoTime(keepUntil)}.`;
   return [{ code, message, remedy: replaceCas(cluster) }];
 }
 

@@ -26,6 +26,8 @@ import {
   parseClientName,
   readClientName,
 } from '../../core/rules/clients.ts';
+import { clientLeftOffList } from '../../core/rules/revocation-gaps.ts';
+import type { Warning } from '../../core/rules/warnings.ts';
 import { EtcdFault, orFault } from '../../store/etcd.ts';
 import { interrupted } from '../../store/faults.ts';
 import type { Components } from '../components.ts';
@@ -153,12 +155,12 @@ export async function issueClient(
   return { record, ca, endpoints: endpointsOf(observation), certificate, token };
 }
 
-/** The list comes first, so that a client is never shown as revoked while its serials are not on it. */
+/** The list comes first, so that no failure leaves a client shown as revoked, with its serials not on it. */
 export async function revokeClient(
   { executor, serials }: Components,
   text: string,
   grant: Grant,
-): Promise<{ record: ClientRecord; changed: boolean }> {
+): Promise<{ record: ClientRecord; changed: boolean; warnings: Warning[] }> {
   const name = readClientName(text);
   const operation = {
     plan: (observed: Observation) => planRevokeClient(observed, { name, grant }),
@@ -166,14 +168,16 @@ export async function revokeClient(
     records: recordsOf(name),
   };
   const { result: expected, observation } = await executor.dryRun(operation);
+  const { url } = observation.origin;
   const putOnList = ({ id }: ClientRecord): Promise<void> =>
-    serials.revoke(observation.origin.url, { kind: 'client', id });
+    serials.revoke(url, { kind: 'client', id });
   try {
     await putOnList(expected.record);
     const { result } = await executor.record(operation);
     // It may have been given a certificate in between.
     await putOnList(result.record);
-    return result;
+    const warnings = clientLeftOffList(observation, await serials.readList(url), result.record);
+    return { ...result, warnings };
   } catch (error) {
     const isUnclear = error instanceof Refusal && error.code !== 'RECORD_DAMAGED';
     throw isUnclear ? new Refusal(clientUnconfirmed(name)) : error;
