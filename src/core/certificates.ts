@@ -16,6 +16,12 @@ export const isSignedBy = (certificate: X509Certificate, issuer: X509Certificate
 export const isRoot = (certificate: X509Certificate): boolean =>
   isSignedBy(certificate, certificate);
 
+/** No certificate outlasts its CA, so a renewal of such a one would gain nothing. */
+export function expiresWithCa(leaf: X509Certificate, bundle: X509Certificate[]): boolean {
+  const signers = bundle.filter((ca) => isSignedBy(leaf, ca));
+  return signers.length > 0 && signers.every(({ validTo }) => validTo === leaf.validTo);
+}
+
 /** From a certificate towards its root, as far as the bundle goes. */
 export function chainOf(start: X509Certificate, bundle: X509Certificate[]): X509Certificate[] {
   const others = bundle.filter((other) => other !== start);

@@ -124,6 +124,21 @@ t.test('a client that was issued with --dir remembers the gate of its first rene
   }
 });
 
+t.test('a timer keeps a certificate that expires with its CA, and warns', async (t) => {
+  const dir = newFolder();
+  await succeeded(issue('lasting', dir, '--ttl', '3650d'));
+  t.equal(certificate(dir).validTo, new X509Certificate(read(dir, 'ca.crt')).validTo);
+  t.match(await renew(dir, '--if-expiring', '3650d'), {
+    code: 0,
+    stdout: /^Not due/,
+    stderr: /expires with its CA/,
+  });
+  t.match(await json(renew(dir, '--json')), { renewed: true }, 'by hand, it still renews');
+
+  await succeeded(issue('lasting', dir, '--ttl', '1d'));
+  t.match(await json(renew(dir, '--json', '--if-expiring', '2d')), { renewed: true });
+});
+
 t.test('a revocation lists every serial and ends renewals; the name gets a new key', async (t) => {
   t.match(
     await asOperator(manual('Listing and revoking')[0]),

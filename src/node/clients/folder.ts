@@ -3,7 +3,7 @@
 import * as fs from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { ClientStatus, IssuedClient } from '../../contract/clients.ts';
-import { certificatesIn } from '../../core/certificates.ts';
+import { certificatesIn, expiresWithCa } from '../../core/certificates.ts';
 import { isoTime } from '../../core/durations.ts';
 import { parseJson, printable, shellWord, UsageError } from '../../core/input.ts';
 import { canonicalSerial } from '../../core/revocation/serials.ts';
@@ -87,13 +87,17 @@ export class ClientFolder {
   }
 
   /** Null unless etcd could accept the saved certificate now. */
-  usableCertificate(): { serial: string; expiresAt: number } | null {
+  usableCertificate(): { serial: string; expiresAt: number; expiresWithCa: boolean } | null {
     const pem = readIfPresent(this.dir, CERTIFICATE) ?? '';
     const [ca, key] = [readIfPresent(this.dir, CA) ?? '', this.readKey() ?? ''];
     try {
       const [leaf] = certificatesIn(pem);
       if (!leaf || leafFault(pem, ca, key, Date.now())) return null;
-      return { serial: canonicalSerial(leaf.serialNumber), expiresAt: Date.parse(leaf.validTo) };
+      return {
+        serial: canonicalSerial(leaf.serialNumber),
+        expiresAt: Date.parse(leaf.validTo),
+        expiresWithCa: expiresWithCa(leaf, certificatesIn(ca)),
+      };
     } catch {
       return null;
     }

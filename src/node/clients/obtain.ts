@@ -96,6 +96,11 @@ function explainToken(error: unknown): never {
   });
 }
 
+const CA_EXPIRES_TOO = [
+  'Warning: This certificate expires with its CA, so a new one would last no longer.',
+  '  The CA must be replaced before then. For the steps, as an operator, run: joingate doctor',
+];
+
 /** Also asks the gate when no certificate is due, because the CAs or the voters may have changed. */
 export async function renewInto(
   folder: ClientFolder,
@@ -105,8 +110,10 @@ export async function renewInto(
 ): Promise<Obtained> {
   const state = { ...requireClient(folder), gate: contact };
   const { name } = state;
-  const expiresAt = folder.usableCertificate()?.expiresAt ?? 0;
-  if (expiresAt - Date.now() > dueWithinMs) {
+  const { expiresAt = 0, expiresWithCa = false } = folder.usableCertificate() ?? {};
+  const isExpiring = expiresAt - Date.now() <= dueWithinMs;
+  // Otherwise a daily timer would renew, and restart the application, on each of the CA's last days.
+  if (!isExpiring || (expiresWithCa && dueWithinMs < Infinity)) {
     const status = await client.client(name, { signal: task.signal }).catch((error: unknown) => {
       const isOutage =
         error instanceof GateUnreachable || (error instanceof GateRefusal && error.retryable);
@@ -116,8 +123,10 @@ export async function renewInto(
       return null;
     });
     if (!status) return { name, isNew: false, changed: false, expiresAt, endpoints: null };
-    if (status.state === 'active' && folder.isCurrent(status))
+    if (status.state === 'active' && folder.isCurrent(status)) {
+      if (isExpiring) task.reporter.note(...CA_EXPIRES_TOO);
       return obtained(status, false, folder.update(state, status.endpoints));
+    }
   }
 
   const key = folder.readKey();

@@ -2,7 +2,7 @@
 
 import type { X509Certificate } from 'node:crypto';
 import type { DesiredState } from '../../contract/sync.ts';
-import { caIdOf, certificatesIn, isSignedBy } from '../../core/certificates.ts';
+import { caIdOf, certificatesIn, expiresWithCa, isSignedBy } from '../../core/certificates.ts';
 import { isoTime } from '../../core/durations.ts';
 import { BACKDATE_MS, SECOND_MS } from '../../core/limits.ts';
 import { asIssued } from '../../core/revocation/certificates.ts';
@@ -25,9 +25,7 @@ function dueAt(leaf: X509Certificate, authority?: Authorities['server']): number
     (ca) => caIdOf(String(ca)) === authority.signer,
   );
   if (!signers.some((signer) => isSignedBy(leaf, signer))) return 0;
-  // No certificate outlasts its CA, so a new one would gain nothing.
-  const endsWithCa = signers.every(({ validTo }) => validTo === leaf.validTo);
-  return endsWithCa ? Infinity : lastThirdBegins(leaf);
+  return expiresWithCa(leaf, signers) ? Infinity : lastThirdBegins(leaf);
 }
 
 /** When the node's certificates are to be renewed. Unusable ones are due now. */
