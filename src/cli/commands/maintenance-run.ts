@@ -59,7 +59,7 @@ export const command: CommandSpec = {
       printNote([
         ended.changed
           ? `${target.name} is healthy, and its maintenance has ended.`
-          : `Warning: Somebody else ended the maintenance of ${target.name} while the command ran.`,
+          : `Warning: The maintenance of ${target.name} had ended already. Somebody else ended it while the command ran, or a reply from the gate was lost.`,
       ]);
       invocation.report({ ...ended, changed: true, status }, []);
       return status;
