@@ -8,6 +8,15 @@ export const certificatesIn = (text: string): X509Certificate[] =>
     ([, base64 = '']) => new X509Certificate(Buffer.from(base64, 'base64')),
   );
 
+/** The same, but none for a text that is missing or damaged. */
+export function soundCertificatesIn(text: string | null): X509Certificate[] {
+  try {
+    return certificatesIn(text ?? '');
+  } catch {
+    return [];
+  }
+}
+
 const sha256 = (data: string | Buffer): string => createHash('sha256').update(data).digest('hex');
 
 export const isSignedBy = (certificate: X509Certificate, issuer: X509Certificate): boolean =>

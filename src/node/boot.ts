@@ -14,7 +14,7 @@ import { hostHasAddress } from './host.ts';
 import { endMaintenanceAtBoot } from './maintenance/boot.ts';
 import type { NodeFolder } from './node-folder.ts';
 import type { MemberRecord, NodeIdentity } from './node-record.ts';
-import { relocated, type JoinOptions, type NodeOptions } from './options.ts';
+import { noteKeptName, relocated, type JoinOptions, type NodeOptions } from './options.ts';
 import { requireFreePorts } from './ports.ts';
 import { becomeVoter, withdraw, type Voter } from './promotion.ts';
 import { renewThrough } from './renew.ts';
@@ -73,9 +73,7 @@ export async function restartEtcd(
       },
     );
   }
-  if (overrides.name !== undefined && overrides.name !== node.name) {
-    reporter.note(`This node keeps its name, ${node.name}. Only --reset makes it another.`);
-  }
+  noteKeptName(node, overrides, reporter);
   warnOfCertificates(folder, reporter);
   const etcd = new EtcdProcess(folder, node);
   await etcd.claimPorts();

@@ -2,7 +2,7 @@
 
 import { generateKey } from '../adapters/pki/keys.ts';
 import { isRefusal } from '../client/errors.ts';
-import { caIdsOf, certificatesIn, chainOf } from '../core/certificates.ts';
+import { chainOf, soundCertificatesIn } from '../core/certificates.ts';
 import { MAX_REPORTED_CERTIFICATES } from '../core/revocation/records.ts';
 import { refuseOtherPeerName } from './config-checks.ts';
 import { refuseUnusable } from './credentials.ts';
@@ -21,9 +21,9 @@ async function reportOffline(
   { folder, record }: Renewal,
   task: Task,
 ): Promise<void> {
-  const trusted = (['serverCa', 'peerCa'] as const)
-    .map((which) => folder.readCredential(which) ?? '')
-    .flatMap((pem) => (caIdsOf(pem).length > 0 ? certificatesIn(pem) : []));
+  const trusted = (['serverCa', 'peerCa'] as const).flatMap((which) =>
+    soundCertificatesIn(folder.readCredential(which)),
+  );
   // One from a retired CA works nowhere, and would make the gate refuse the whole report.
   const offline = ownCertificates(folder)
     .filter((one) => wasSignedOffline(one) && chainOf(one, trusted).length > 1)

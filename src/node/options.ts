@@ -5,6 +5,7 @@ import { parseNodeName } from '../core/names.ts';
 import type { GateLink } from './gate-link.ts';
 import type { NodeFolder } from './node-folder.ts';
 import type { NodeIdentity } from './node-record.ts';
+import type { Reporter } from './task.ts';
 
 /** The parts of a node's identity that the user gave. */
 export type IdentityOverrides = Partial<NodeIdentity>;
@@ -56,6 +57,16 @@ export async function newIdentity(
   const address = overrides.address ?? (await defaultAddress());
   const ports = { peerPort: DEFAULT_PEER_PORT, clientPort: DEFAULT_CLIENT_PORT };
   return withOverrides({ name, address, listenAddress: address, sans: [], ...ports }, overrides);
+}
+
+/** A note and not a refusal: a wrong --name is no reason to keep a member down. */
+export function noteKeptName(
+  saved: NodeIdentity,
+  { name }: IdentityOverrides,
+  reporter: Reporter,
+): void {
+  if (name === undefined || name === saved.name) return;
+  reporter.note(`This node keeps its name, ${saved.name}. Only --reset makes it another.`);
 }
 
 /** A member can change where it is, but not its name or its ports. */

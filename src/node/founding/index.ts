@@ -5,7 +5,7 @@ import { Refusal } from '../../core/findings.ts';
 import { hasLostItsData } from '../../core/rules/founding.ts';
 import { refuseForeignData } from '../etcd-data.ts';
 import { isFounderRecord, type FounderRecord, type NodeRecord } from '../node-record.ts';
-import type { JoinOptions } from '../options.ts';
+import { noteKeptName, type JoinOptions } from '../options.ts';
 import { ownEtcdRuns } from '../ports.ts';
 import type { Voter } from '../promotion.ts';
 import { refuseUnfinishedRecovery } from '../recovery/progress.ts';
@@ -31,17 +31,13 @@ async function resume(
   }
   const hasRun = folder.hasLog() || (await ownEtcdRuns(folder, saved.node));
   if (!hasRun) return null;
-  // Not refusals: the other founders may count on this one's vote.
+  // Not a refusal: the other founders may count on this one's vote.
   if (foundsAnotherCluster(gate.secret(), saved.etcdConfig)) {
     task.reporter.note(
       'This node has started with another founding token, and goes on with that one. To use the new token, stop etcd and add --reset.',
     );
   }
-  if (overrides.name !== undefined && overrides.name !== saved.node.name) {
-    task.reporter.note(
-      `This node keeps its name, ${saved.node.name}. Only --reset makes it another.`,
-    );
-  }
+  noteKeptName(saved.node, overrides, task.reporter);
   return startFounder(options, saved, task);
 }
 

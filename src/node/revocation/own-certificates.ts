@@ -1,7 +1,7 @@
 /** The certificates that this node has, or had, and that the gate must know in order to revoke them. */
 
 import type { X509Certificate } from 'node:crypto';
-import { certificatesIn, keyIdOf } from '../../core/certificates.ts';
+import { keyIdOf, soundCertificatesIn } from '../../core/certificates.ts';
 import { asIssued } from '../../core/revocation/certificates.ts';
 import { MAX_SERIALS_PER_HOLDER } from '../../core/revocation/records.ts';
 import { memberIdIn } from '../../core/revocation/serials.ts';
@@ -11,29 +11,23 @@ import type { NodeFolder } from '../node-folder.ts';
 
 const EARLIER_FILE = 'earlier.crt';
 
-/** None for a damaged file, which a renewal replaces. */
-function soundIn(text: string | null): X509Certificate[] {
-  try {
-    return certificatesIn(text ?? '');
-  } catch {
-    return [];
-  }
-}
-
 export const leavesOf = (folder: NodeFolder): X509Certificate[] =>
-  LEAVES.flatMap(([, which]) => soundIn(folder.readCredential(which)).slice(0, 1));
+  LEAVES.flatMap(([, which]) => soundCertificatesIn(folder.readCredential(which)).slice(0, 1));
 
 /** With those of the CAs, since etcd looks up every certificate that a caller sends. */
 export const serialsInUse = (folder: NodeFolder): Set<string> =>
   new Set(
     [...new Set(LEAVES.flatMap(([, leaf, ca]) => [leaf, ca]))]
-      .flatMap((which) => soundIn(folder.readCredential(which)))
+      .flatMap((which) => soundCertificatesIn(folder.readCredential(which)))
       .map((certificate) => asIssued(certificate).serial),
   );
 
 /** The unexpired ones of its present key, oldest first, each once. */
 export function ownCertificates(folder: NodeFolder): X509Certificate[] {
-  const all = [...soundIn(readIfPresent(folder.dir, `tls/${EARLIER_FILE}`)), ...leavesOf(folder)];
+  const all = [
+    ...soundCertificatesIn(readIfPresent(folder.dir, `tls/${EARLIER_FILE}`)),
+    ...leavesOf(folder),
+  ];
   const keyId = all.map(keyIdOf).at(-1);
   return [...new Map(all.map((one) => [one.fingerprint256, one])).values()].filter(
     (one) => keyIdOf(one) === keyId && asIssued(one).expiresAt > Date.now(),
