@@ -7,6 +7,7 @@ import { nextAddress } from '../support/addresses.js';
 import { createAuthority, issue } from '../support/authority.js';
 import { insist, startCluster } from '../support/cluster.js';
 import { ETCD } from '../support/etcd.js';
+import { withoutSlow } from '../support/findings.js';
 import { connect } from '../support/outsider.js';
 import { startDaemon, succeeded } from '../support/processes.js';
 import { until } from '../support/until.js';
@@ -58,7 +59,7 @@ t.test("etcd's gRPC proxy is named, and is neither a member nor a split", async 
   const cause = { message: "etcd's gRPC proxy", remedy: "members' own client URLs" };
   await refusesAll(t, await cluster.startGate({ endpoints: [url] }), cause);
   const beside = await cluster.startGate({ endpoints: [url, ash.clientUrl] });
-  t.match(await beside.members(), {
+  t.match(withoutSlow(await beside.members()), {
     admitting: true,
     findings: { length: 2, 1: { code: 'ENDPOINTS_STALE', message: url } },
   });

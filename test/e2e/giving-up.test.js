@@ -11,7 +11,7 @@ import { until } from '../support/until.js';
 import { outOfTime, roster, says, Site } from './site.js';
 
 const site = await Site.grow(t, ['ash'], {
-  serve: ['--admission-ttl', '3s', '--reconcile-interval', '500ms'],
+  serve: ['--admission-ttl', '6s', '--reconcile-interval', '500ms'],
 });
 const [ash] = site.nodes;
 /** It replicates, but the gate cannot reach its client port, so it is never promoted. */

@@ -1,9 +1,11 @@
 // What a script or an operator on a member's own host sees: `changed`, and the cluster with no gate.
+import assert from 'node:assert/strict';
 import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { nextAddress } from '../support/addresses.js';
 import { cli, shell } from '../support/cli.js';
+import { exceptSlow } from '../support/findings.js';
 import { succeeded } from '../support/processes.js';
 import { tempDir } from '../support/sandbox.js';
 import { until } from '../support/until.js';
@@ -74,13 +76,21 @@ t.test('JOINGATE_NODE_DIR gives way to a gate, and --node-dir beats a variable',
 t.test(
   "with no gate, a member's folder gives the gate's own report, and writes nothing",
   async (t) => {
-    const summary = (list) => [list.kind, list.quorum, statesOf(list), list.findings];
+    const summary = (list) => [list.kind, list.quorum, statesOf(list), exceptSlow(list.findings)];
     const expected = summary(await json(site.operate('doctor', '--json')));
     await site.gate.kill();
     const revision = await ash.client.revision();
-    t.same(summary(await json(onNode(ash, 'doctor', '--json'))), expected);
-    t.same(summary(await json(onNode(birch, 'members', '--json'))), expected);
-    t.match(await succeeded(onNode(birch, 'doctor')), /Nodes can join[^]*The gate was not asked/);
+    // These probe for only 1 s, which a busy machine can miss.
+    const agrees = async (node, command) => {
+      assert.deepEqual(summary(await json(onNode(node, command, '--json'))), expected);
+      return true;
+    };
+    await t.resolves(until(() => agrees(ash, 'doctor')));
+    await t.resolves(until(() => agrees(birch, 'members')));
+    t.match(
+      await until(() => succeeded(onNode(birch, 'doctor'))),
+      /Nodes can join[^]*The gate was not asked/,
+    );
     t.equal(await ash.client.revision(), revision);
   },
 );

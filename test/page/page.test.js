@@ -43,6 +43,7 @@ t.test('it follows a join, a death and a lost quorum as they happen', { skip }, 
   await cedar.etcd.kill();
   await sees('h1', 'Joins are blocked');
   await sees('#findings', 'MEMBER_UNHEALTHY');
+  await until(async () => (await picture()).includes('cedar: unreachable'));
   t.equal(await picture(), 'ash: leader, birch: healthy, cedar: unreachable, dune: learner');
   await screenshot('blocked');
   await page.getByRole('button', { name: 'Copy' }).first().click();

@@ -64,7 +64,7 @@ async function restoresOf(t) {
     t.same(await roster(birch), ['ash', 'birch']);
     t.equal(await until(() => birch.client.get('kept')), 'yes');
     for (const node of nodes) t.match(await renew(current, node), { code: 0 }, node.name);
-    t.match(await current.cli(['doctor', ...offline]), { code: 0 });
+    await t.resolves(until(() => succeeded(current.cli(['doctor', ...offline]))));
   }
 
   await t.test('after a restore by hand, its members boot and renew', async (t) => {

@@ -10,6 +10,7 @@ import { cli, shell } from '../support/cli.js';
 import { connect, tlsOfNode } from '../support/outsider.js';
 import { succeeded } from '../support/processes.js';
 import { tempDir } from '../support/sandbox.js';
+import { until } from '../support/until.js';
 import { copyOf, untilRefused, verdicts } from './holders.js';
 
 const site = await Site.grow(t, ['ash', 'cedar']);
@@ -135,7 +136,10 @@ await t.test(
     const { code, stdout, stderr } = await shell(steps, { cwd, env: site.operatorEnv });
     t.equal(code, 0, stderr);
     t.match(stdout, /Nodes can join/);
-    t.notMatch(stdout, /revoked certificate|serials were kept/);
+    t.notMatch(stdout, 'serials were kept');
+    // sync reports its list after its turn in the rollout.
+    const doctor = () => succeeded(site.operate('doctor'));
+    await t.resolves(until(async () => !(await doctor()).includes('revoked certificate')));
     t.same(await roster(ash), ['ash']);
     t.same(await verdicts([ash], stolen), ['refused']);
     await t.rejects(open.put('after', 'the rollout'));

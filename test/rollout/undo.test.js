@@ -1,5 +1,5 @@
 // A lone voter, whose gate has no cluster to ask while it is down, under a stand-in for systemd.
-import { rmSync, writeFileSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import t from 'tap';
 import { GateRefusal } from '../../src/client/errors.ts';
@@ -54,6 +54,8 @@ await t.test('a lone voter needs --force, and is named while it runs no sync', a
 await t.test('after a power cut on a bad setting, sync undoes it, and tells why', async (t) => {
   const interrupted = sync();
   await until(() => ash.read('rollout.json').includes('"starting"'));
+  // The start command outlives sync, and must not write after its journal is cleared.
+  await until(() => existsSync(join(bin, 'journal')));
   interrupted.kill('SIGKILL');
   await interrupted.done;
   t.match(ash.read('etcd.yaml'), /snapshot-count: 666/);

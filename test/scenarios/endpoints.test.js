@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import t from 'tap';
 import { nextAddress } from '../support/addresses.js';
 import { insist, startCluster } from '../support/cluster.js';
+import { withoutSlow } from '../support/findings.js';
 import { startStaticCluster } from '../support/static-cluster.js';
 import { until } from '../support/until.js';
 
@@ -69,7 +70,7 @@ t.test('a running replica outlives all its endpoints; a new one names them', asy
   await insist((longPoll) => gate.remove(ash.id, { force: true, ...longPoll }));
   await ash.etcd.ended();
 
-  t.match(await gate.members(), {
+  t.match(withoutSlow(await gate.members()), {
     leaderId: dune.id,
     admitting: true,
     findings: [

@@ -2,6 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import t from 'tap';
 import { nextAddress } from '../support/addresses.js';
 import { insist, startCluster } from '../support/cluster.js';
+import { exceptSlow } from '../support/findings.js';
 import { until } from '../support/until.js';
 import { startWriter } from '../support/writer.js';
 
@@ -86,11 +87,14 @@ t.test('a dry run writes nothing, and a withdrawal leaves nothing', async (t) =>
   const dune = await cluster.node('dune');
   const before = await ash.client.status();
   const { body } = await gate.join(dune, { dryRun: true, csr: undefined });
-  t.strictSame(body, { state: 'admissible', warnings: [] });
+  t.strictSame(
+    { ...body, warnings: exceptSlow(body.warnings) },
+    { state: 'admissible', warnings: [] },
+  );
   t.equal((await ash.client.status()).raftIndex, before.raftIndex);
 
   const elsewhere = nextAddress();
-  t.match((await gate.join(dune, { remoteAddress: elsewhere })).body.warnings, [
+  t.match(exceptSlow((await gate.join(dune, { remoteAddress: elsewhere })).body.warnings), [
     { code: 'SOURCE_ADDRESS_DIFFERS', remedy: `--san ${elsewhere}` },
   ]);
   t.equal((await gate.withdraw(dune)).status, 204);

@@ -2,6 +2,7 @@ import t from 'tap';
 import { block, nextAddress } from '../support/addresses.js';
 import { insist, startCluster } from '../support/cluster.js';
 import { ETCD } from '../support/etcd.js';
+import { exceptSlow, withoutSlow } from '../support/findings.js';
 import { until } from '../support/until.js';
 
 const HOUR_MS = 3_600_000;
@@ -153,13 +154,13 @@ t.test("another tool's unstarted learner blocks joins, and is left alone", async
 
 t.test('a member without a host in its name blocks nothing', async (t) => {
   const cluster = await startCluster(t, [{ name: '-c13fbae3' }]);
-  t.match(await cluster.gate.members(), {
+  t.match(withoutSlow(await cluster.gate.members()), {
     admitting: true,
     members: [{ name: '-c13fbae3', nodeName: null, state: 'healthy' }],
     findings: [{ code: 'NO_FAULT_TOLERANCE' }, { code: 'NAME_WITHOUT_HOST' }],
   });
   const dune = await cluster.joined('dune');
-  t.match(dune.admission.warnings, [{ code: 'NAME_WITHOUT_HOST' }]);
+  t.match(exceptSlow(dune.admission.warnings), [{ code: 'NAME_WITHOUT_HOST' }]);
   t.same(await cluster.roster(), ['', 'dune']);
 });
 

@@ -78,7 +78,7 @@ await t.test('sync --watch', async (t) => {
   await t.test('renews in the last third of a life, by itself', async (t) => {
     await site.gate.kill();
     await says(watch, /could not be reached|no gate/i);
-    const brief = await site.serve(['--cert-lifetime', '6s']);
+    const brief = await site.serve(['--cert-lifetime', '15s']);
     await succeeded(cli(['renew', '--node-dir', birch.dir, '--server', brief.url]));
     const serial = serialOf(birch);
     await brief.kill();

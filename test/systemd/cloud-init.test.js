@@ -1,4 +1,4 @@
-import { examplesOf, hasVoters, openSite, skip } from './site.js';
+import { BUSY_HOSTS, examplesOf, hasVoters, openSite, skip } from './site.js';
 import t from 'tap';
 import { until } from '../support/until.js';
 
@@ -10,6 +10,9 @@ t.test('a group from the cloud-init files', { skip }, async (t) => {
 
   await t.test('three machines found the cluster', async (t) => {
     await site.cloudInit(gate, 'gate.yaml');
+    await gate.sh(
+      `echo '${BUSY_HOSTS}' >> /etc/joingate/joingate.yaml; systemctl restart joingate`,
+    );
     const THE_TOKEN = await gate.sh(foundingToken);
     await Promise.all(founders.map((host) => site.cloudInit(host, 'member.yaml', { THE_TOKEN })));
     await becomes(t, 'ash,birch,cedar');

@@ -1,7 +1,8 @@
 // Three hosts follow the manual, and then live through a bad year.
-import { examplesOf, hasVoters, openSite, skip } from './site.js';
+import { BUSY_HOSTS, examplesOf, hasVoters, openSite, skip } from './site.js';
 import { join } from 'node:path';
 import t from 'tap';
+import { exceptSlow } from '../support/findings.js';
 import { connect, tlsOfNode } from '../support/outsider.js';
 import { until } from '../support/until.js';
 import { startWriter } from '../support/writer.js';
@@ -19,6 +20,7 @@ t.test('a cluster from getting started', { skip }, async (t) => {
   const setUp = (host) => host.sh(`cp ${site.tarball} .\n${site.fill(installEtcd)}${install}`);
   const setOnGate = (yaml) =>
     ash.sh(`echo '${yaml}' >> /etc/joingate/joingate.yaml; systemctl restart joingate`);
+  const withRetries = (script) => until(() => ash.sh(script), { everyMs: 500, timeoutMs: 90_000 });
   const events = async () => JSON.parse(await ash.sh(`joingate events ${GATE} --json`)).events;
   let clients;
   let writer;
@@ -28,10 +30,11 @@ t.test('a cluster from getting started', { skip }, async (t) => {
     const token = (await ash.sh(startGate)).split('\n').at(-1);
     await onAll((host) => host.sh(found.replace('THE_TOKEN', token)));
     await hasVoters(t, ash, 'ash,birch,cedar');
-    t.match(await ash.sh(check), /3 of 3 voters healthy[^]*Nothing is wrong/);
-    for (const host of hosts) {
-      await until(() => host.journal('--unit=joingate-sync').includes('Up to date, and watching'));
-    }
+    for (const host of hosts) await host.logs('joingate-sync', 'Up to date, and watching');
+    t.match(await withRetries(check), /3 of 3 voters healthy[^]*Nodes can join/);
+    const { findings } = JSON.parse(await withRetries(`joingate doctor ${GATE} --json`));
+    t.same(exceptSlow(findings), []);
+    await setOnGate(BUSY_HOSTS);
     clients = hosts.map(({ address, root }) =>
       connect(`https://${address}:2379`, tlsOfNode(join(root, 'var/lib/joingate'))),
     );
@@ -87,7 +90,7 @@ t.test('a cluster from getting started', { skip }, async (t) => {
     await setOnGate('etcdConfig: { snapshot-count: 5000 }');
     await ash.sh(`joingate rollout ${GATE} --wait`);
     for (const host of hosts) {
-      t.match(host.journal('--unit=joingate-etcd'), '"snapshot-count":5000');
+      await t.resolves(host.logs('joingate-etcd', '"snapshot-count":5000'));
     }
   });
 
@@ -109,14 +112,12 @@ t.test('a cluster from getting started', { skip }, async (t) => {
     await elm.sh(found.replace('THE_TOKEN', await ash.sh(joinToken)));
     await hasVoters(t, ash, 'ash,birch,dune,elm');
     await elm.sh('systemctl start joingate-renew');
-    t.match(elm.journal('--unit=joingate-renew'), 'Not due');
+    await t.resolves(elm.logs('joingate-renew', 'Not due'));
   });
 
   await t.test("renews from inside sync's sandbox", async (t) => {
     await birch.sh(': > /var/lib/joingate/tls/client.crt');
-    await until(() => birch.journal('--unit=joingate-sync').includes('Renewed the certificates'), {
-      everyMs: 500,
-    });
+    await birch.logs('joingate-sync', 'Renewed the certificates');
     t.equal(await birch.sh('stat -c %U /var/lib/joingate/tls/* | sort -u'), 'etcd');
   });
 

@@ -130,6 +130,16 @@ export class Host {
     return execFileSync('journalctl', args, { encoding: 'utf8', maxBuffer: Infinity });
   }
 
+  /** Waits for a unit to log this text, which journald may write a moment after the unit has. */
+  logs(unit, text) {
+    const what = `${unit} on ${this.name} to log: ${text}`;
+    return until(() => this.journal(`--unit=${unit}`).includes(text), {
+      everyMs: 500,
+      timeoutMs: 90_000,
+      what,
+    });
+  }
+
   async end() {
     await this.#supervisor?.kill();
     for (const cgroup of this.#cgroups.filter(existsSync)) {

@@ -17,6 +17,9 @@ import { Host, write } from './host.js';
 
 export const skip = unsealed || needs('systemd-nspawn', 'journalctl', 'pgrep', 'curl').skip;
 
+/** For joingate.yaml. All hosts share this machine, and one that stalls must not pass for dead. */
+export const BUSY_HOSTS = 'probeTimeout: 3s';
+
 /** The shell examples of a page of the manual, in order. */
 export const examplesOf = (page) =>
   [...readFileSync(join(ROOT, 'docs', page), 'utf8').matchAll(/```sh\n([^`]*)```/g)].map(
