@@ -25,10 +25,12 @@ export const isSignedBy = (certificate: X509Certificate, issuer: X509Certificate
 export const isRoot = (certificate: X509Certificate): boolean =>
   isSignedBy(certificate, certificate);
 
-/** No certificate outlasts its CA, so a renewal of such a one would gain nothing. */
+/** No certificate outlasts its CA or that CA's parents, so a renewal of such a one would gain nothing. */
 export function expiresWithCa(leaf: X509Certificate, bundle: X509Certificate[]): boolean {
   const signers = bundle.filter((ca) => isSignedBy(leaf, ca));
-  return signers.length > 0 && signers.every(({ validTo }) => validTo === leaf.validTo);
+  const limitsIt = (ca: X509Certificate): boolean =>
+    chainOf(ca, bundle).some(({ validTo }) => validTo === leaf.validTo);
+  return signers.length > 0 && signers.every(limitsIt);
 }
 
 /** From a certificate towards its root, as far as the bundle goes. */

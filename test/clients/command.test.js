@@ -4,14 +4,13 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { MAX_REVOKED_SERIALS } from '../../src/core/revocation/records.ts';
+import { REVOCATIONS_KEY } from '../../src/store/keys.ts';
 import { json, Site } from '../e2e/site.js';
 import { cli, shell } from '../support/cli.js';
 import { succeeded } from '../support/processes.js';
 import { needs } from '../support/programs.js';
 import { tempDir } from '../support/sandbox.js';
 import { examples, POSTGRES_UID } from './manual.js';
-
-const REVOCATIONS = '/joingate/v1/revocations';
 
 const site = await Site.grow(t, ['ash']);
 const [ash] = site.nodes;
@@ -144,7 +143,7 @@ t.test('a revocation lists every serial and ends renewals; the name gets a new k
     await asOperator(manual('Listing and revoking')[0]),
     /^admin +active[^]*Revoked the client admin/m,
   );
-  const { holders } = JSON.parse(await ash.client.get(REVOCATIONS));
+  const { holders } = JSON.parse(await ash.client.get(REVOCATIONS_KEY));
   t.same(
     holders.map(({ name, certificates }) => [name, certificates.map(({ serial }) => serial)]),
     [['admin', adminSerials]],
@@ -168,12 +167,12 @@ t.test('a revocation that the list has no room for says that the client still wo
   const [last, late] = [newFolder(), newFolder()];
   await succeeded(issue('last', last));
   await succeeded(issue('late', late));
-  const list = JSON.parse(await ash.client.get(REVOCATIONS));
+  const list = JSON.parse(await ash.client.get(REVOCATIONS_KEY));
   const { certificates } = list.holders[0];
   while (certificates.length < MAX_REVOKED_SERIALS - 1) {
     certificates.push({ ...certificates[0], serial: `a${certificates.length}` });
   }
-  await ash.client.put(REVOCATIONS, JSON.stringify(list));
+  await ash.client.put(REVOCATIONS_KEY, JSON.stringify(list));
   const revoke = (name, ...flags) => site.operate('client', 'revoke', name, ...flags);
 
   t.match(await revoke('last'), { code: 0, stdout: /^Revoked the client last/ });
@@ -187,7 +186,10 @@ t.test('a revocation that the list has no room for says that the client still wo
   t.strictSame((await json(revoke('last', '--json'))).warnings, []);
 });
 
-t.test('while the gate is down, a renewal that is not due succeeds and says so', async (t) => {
+t.test('while the gate is down, only a renewal that is not due succeeds', async (t) => {
+  const lasting = newFolder();
+  await succeeded(issue('patient', lasting, '--ttl', '3650d'));
   await site.gate.kill();
   t.match(await renew(admin, '--if-expiring', '90d'), { code: 0, stderr: /were not checked/ });
+  t.match(await renew(lasting, '--if-expiring', '3650d', '--timeout', '1s'), { code: 4 });
 });

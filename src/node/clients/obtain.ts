@@ -98,7 +98,7 @@ function explainToken(error: unknown): never {
 
 const CA_EXPIRES_TOO = [
   'Warning: This certificate expires with its CA, so a new one would last no longer.',
-  '  The CA must be replaced before then. For the steps, as an operator, run: joingate doctor',
+  '  The CA must be replaced before then. In its last year, joingate doctor gives an operator the steps.',
 ];
 
 /** Also asks the gate when no certificate is due, because the CAs or the voters may have changed. */
@@ -122,8 +122,9 @@ export async function renewInto(
       task.reporter.note(`The CAs and the URLs were not checked. ${error.message}`);
       return null;
     });
-    if (!status) return { name, isNew: false, changed: false, expiresAt, endpoints: null };
-    if (status.state === 'active' && folder.isCurrent(status)) {
+    if (!status && !isExpiring)
+      return { name, isNew: false, changed: false, expiresAt, endpoints: null };
+    if (status?.state === 'active' && folder.isCurrent(status)) {
       if (isExpiring) task.reporter.note(...CA_EXPIRES_TOO);
       return obtained(status, false, folder.update(state, status.endpoints));
     }

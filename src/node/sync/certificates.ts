@@ -21,11 +21,10 @@ function lastThirdBegins({ validFrom, validTo }: X509Certificate): number {
 
 function dueAt(leaf: X509Certificate, authority?: Authorities['server']): number {
   if (!authority) return lastThirdBegins(leaf);
-  const signers = certificatesIn(authority.bundle).filter(
-    (ca) => caIdOf(String(ca)) === authority.signer,
-  );
+  const bundle = certificatesIn(authority.bundle);
+  const signers = bundle.filter((ca) => caIdOf(String(ca)) === authority.signer);
   if (!signers.some((signer) => isSignedBy(leaf, signer))) return 0;
-  return expiresWithCa(leaf, signers) ? Infinity : lastThirdBegins(leaf);
+  return expiresWithCa(leaf, bundle) ? Infinity : lastThirdBegins(leaf);
 }
 
 /** When the node's certificates are to be renewed. Unusable ones are due now. */

@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { readAuthority } from '../../../src/adapters/pki/authority.ts';
-import { pinOf } from '../../../src/core/certificates.ts';
+import { certificatesIn, expiresWithCa, pinOf } from '../../../src/core/certificates.ts';
 import { readCsr } from '../../../src/adapters/pki/csr.ts';
 import { createIdentities } from '../../../src/adapters/pki/identity.ts';
 import { createIssuer } from '../../../src/adapters/pki/issuer.ts';
@@ -35,6 +35,30 @@ function verify(certificate, caFile) {
   writeFileSync(join(dir, 'leaf.crt'), certificate);
   return openssl(dir, `verify -CAfile ${caFile} -untrusted leaf.crt leaf.crt`).trim();
 }
+
+t.test('a certificate expires with a root that ends before its signer', { skip }, async (t) => {
+  const home = tempDir('chain');
+  const newCa = (name, more) => {
+    writeFileSync(join(home, `${name}.key`), openssl(home, P256));
+    const ca = '-addext basicConstraints=critical,CA:TRUE';
+    const pem = openssl(home, `req -x509 -key ${name}.key -subj /CN=${name} ${ca} ${more}`);
+    writeFileSync(join(home, `${name}.crt`), pem);
+    return pem;
+  };
+  const root = newCa('root', '-days 30');
+  const bundle = newCa('signer', '-days 900 -CA root.crt -CAkey root.key') + root;
+  const authority = readAuthority({ name: 'ca.crt', text: bundle }, file(join(home, 'signer.key')));
+  const key = await readCsr(await createCsr(generateNodeKey()));
+  for (const [days, expected] of [
+    [365, true],
+    [1, false],
+  ]) {
+    const issuer = createIssuer(all(authority), days * DAY_MS);
+    const [leaf] = certificatesIn((await issuer.issue(key, ['dune'])).credentials.serverCert);
+    t.equal(expiresWithCa(leaf, certificatesIn(bundle)), expected, `for ${days} days`);
+    t.notOk(expiresWithCa(leaf, []), 'and not with a CA that is unknown');
+  }
+});
 
 t.test('a CA signs with its key in any usual form', { skip }, async (t) => {
   for (const [keyCommand, label] of [
