@@ -222,7 +222,7 @@ export const EXAMPLES = {
   clients: { 200: { clients: [client] } },
   client: { name: client.name, 200: clientStatus },
   renewClient: { name: client.name, body: { csr }, 200: issuedClient },
-  revokeClient: { name: client.name, 200: { ...client, state: 'revoked', revokedAt: time, changed: true } },
+  revokeClient: { name: client.name, 200: { ...client, state: 'revoked', revokedAt: time, changed: true, warnings: [] } },
   events: { 200: { events: [{ id: '42', ...expiry }], next: null } },
   reconcile: { 200: { actions: [expiry], findings: [] } },
   snapshot: { 200: '…' },
