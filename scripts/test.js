@@ -14,12 +14,15 @@ const JOBS = Math.min(availableParallelism() + 2, 8);
 
 /** Left out by default, so that the everyday run stays short. */
 const LONG_SUITES = [
+  'adopt',
+  'ailments',
   'chaos',
   'clients',
   'deploy',
   'founding',
   'kubernetes',
   'network',
+  'page',
   'recovery',
   'release',
   'revocation',
@@ -27,6 +30,7 @@ const LONG_SUITES = [
   'rotation',
   'snapshots',
   'spares',
+  'supervisor',
   'sync',
   'systemd',
   'upgrade',
