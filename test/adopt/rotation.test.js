@@ -12,7 +12,7 @@ import { rotateAuthority } from './rotation.js';
 
 t.test("k3s's CAs are rotated, and no server has restarted", { skip }, async (t) => {
   const folder = await rancherFolder('k3s');
-  const settings = { reconcileInterval: 0, probeTimeout: '3s' };
+  const settings = { reconcileInterval: 0 };
   const cluster = await startCluster(t, ['ash', 'birch', 'cedar'], { adopted: folder, settings });
   await cluster.lead(cluster.ash);
 
@@ -49,7 +49,7 @@ t.test("k3s's CAs are rotated, and no server has restarted", { skip }, async (t)
 
 t.test('a revoked server token stays revoked when the CA is rotated', { skip }, async (t) => {
   const folder = await rancherFolder('k3s');
-  const settings = { reconcileInterval: 0, probeTimeout: '3s' };
+  const settings = { reconcileInterval: 0 };
   const cluster = await startCluster(t, ['ash'], { adopted: folder, settings });
   const dune = await cluster.node('dune');
   const ask = async (gate, token = folder.password) =>

@@ -31,7 +31,6 @@ t.test('a kubeadm cluster', { skip }, async (t) => {
     ['ash', 'birch', 'cedar'].map((name, index) => ({ name, address: addresses[index] })),
     {
       adopted: folder,
-      settings: { probeTimeout: '3s' },
       // kube-apiserver takes every core as it starts.
       config: { ...folder.etcdConfig, 'heartbeat-interval': 200, 'election-timeout': 2000 },
     },
@@ -212,7 +211,7 @@ t.test('a kubeadm cluster', { skip }, async (t) => {
   await t.test('on k3s, a member with no host in its name is matched by IP', async (t) => {
     const k3s = await startCluster(t, [{ name: '-c13fbae3' }, 'elm', 'fir'], {
       adopted: await rancherFolder('k3s'),
-      settings: { kubeconfig, probeTimeout: '3s' },
+      settings: { kubeconfig },
     });
     await api.addNode('oak', k3s.members[0].address);
     await api.addNode('elm', null);

@@ -5,7 +5,7 @@ import { nextAddress } from '../support/addresses.js';
 import { insist, startCluster } from '../support/cluster.js';
 import { until } from '../support/until.js';
 
-const cluster = await startCluster(t, ['ash', 'birch'], { settings: { probeTimeout: '3s' } });
+const cluster = await startCluster(t, ['ash', 'birch']);
 const { ash, birch, gate } = cluster;
 const other = await cluster.startGate();
 

@@ -10,7 +10,7 @@ const MEGABYTE = 1e6;
 
 /** Adds `url`, `host`, and `env` for an operator's command. */
 export async function startListening(t, voters) {
-  const cluster = await startCluster(t, voters, { settings: { probeTimeout: '3s' } });
+  const cluster = await startCluster(t, voters);
   const host = nextAddress();
   const gate = await cluster.startGate({ tlsSan: host });
   const url = await gate.app.listen({ host, port: PORT });

@@ -15,7 +15,7 @@ async function startGuarded(t, program, voters, settings) {
   const supervisor = await startSupervisor(t, folder);
   const cluster = await startCluster(t, voters, {
     adopted: folder,
-    settings: { supervisor: supervisor.url, reconcileInterval: 0, probeTimeout: '3s', ...settings },
+    settings: { supervisor: supervisor.url, reconcileInterval: 0, ...settings },
   });
   return {
     ...{ ...cluster, folder, supervisor },

@@ -14,7 +14,8 @@ import { until } from './until.js';
  */
 export async function newGateFolder(settings, adopted) {
   const dir = join(tempDir('gate'), 'gate');
-  await createFolder(dir, { settings, adopt: adopted?.dir });
+  // A busy machine must not pass for a dead member.
+  await createFolder(dir, { settings: { probeTimeout: '3s', ...settings }, adopt: adopted?.dir });
   if (adopted) return { dir, serverCa: adopted.serverCa, peerCa: adopted.peerCa };
   const pair = (stem) => ({
     certFile: join(dir, `${stem}.crt`),
