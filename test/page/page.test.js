@@ -8,7 +8,8 @@ const HOSTILE_NAME = '<img src/onerror\u202e><script>alert(1)</script>';
 
 /** A browser at the page of a replica that listens. */
 async function openPage(t, cluster) {
-  const gate = await cluster.startGate({ reconcileInterval: '0' });
+  // With a longer probe timeout, every answer without quorum would be stale as it arrives.
+  const gate = await cluster.startGate({ reconcileInterval: '0', probeTimeout: '1s' });
   const origin = await gate.app.listen({ host: nextAddress(), port: 9345 });
   return openTab(t, await launchBrowser(t), gate, `${origin}/ui`);
 }
@@ -36,7 +37,7 @@ t.test('it follows a join, a death and a lost quorum as they happen', { skip }, 
 
   const dune = await cluster.admitted('dune');
   await sees('[aria-current=step]', 'Started');
-  t.equal(await page.locator('h1').textContent(), 'A node is joining');
+  await sees('h1', 'A node is joining');
   dune.start();
   await sees('[aria-current=step]', 'Voting');
 
@@ -58,7 +59,7 @@ t.test('it follows a join, a death and a lost quorum as they happen', { skip }, 
 
   await Promise.all([birch.etcd.kill(), dune.etcd.kill()]);
   await sees('#findings', `recover from ${ash.name}`);
-  t.equal(await page.locator('h1').textContent(), 'The cluster has no quorum');
+  await sees('h1', 'The cluster has no quorum');
   await page.emulateMedia({ colorScheme: 'dark' });
   await screenshot('no-quorum');
 
