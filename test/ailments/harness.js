@@ -10,8 +10,8 @@ import { insist, startCluster } from '../support/cluster.js';
 import { succeeded } from '../support/processes.js';
 import { until } from '../support/until.js';
 
-/** A busy machine must not pass for a dead member, and no timer may cure an ailment unasked. */
-const SETTINGS = { probeTimeout: '3s', reconcileInterval: '0' };
+/** No timer may cure an ailment unasked. */
+const SETTINGS = { reconcileInterval: '0' };
 
 const DOCTOR_SAYS = {
   open: { code: 0, stdout: /^Nodes can join\./m },

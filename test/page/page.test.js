@@ -37,7 +37,7 @@ t.test('it follows a join, a death and a lost quorum as they happen', { skip }, 
 
   const dune = await cluster.admitted('dune');
   await sees('[aria-current=step]', 'Started');
-  await sees('h1', 'A node is joining');
+  await sees('h1', /^A node is joining$/);
   dune.start();
   await sees('[aria-current=step]', 'Voting');
 
@@ -59,7 +59,7 @@ t.test('it follows a join, a death and a lost quorum as they happen', { skip }, 
 
   await Promise.all([birch.etcd.kill(), dune.etcd.kill()]);
   await sees('#findings', `recover from ${ash.name}`);
-  await sees('h1', 'The cluster has no quorum');
+  await sees('h1', /^The cluster has no quorum$/);
   await page.emulateMedia({ colorScheme: 'dark' });
   await screenshot('no-quorum');
 
